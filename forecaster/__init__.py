@@ -1,0 +1,1 @@
+"""Tune, test and use neural time-series forecasters."""
