@@ -1,0 +1,1 @@
+"""Plain modules assembled from shared blocks."""

@@ -1,0 +1,1 @@
+"""The search space, the optimizers and the coarse-to-fine loop."""

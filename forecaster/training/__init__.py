@@ -1,0 +1,1 @@
+"""One training loop, run by CPU workers or on CUDA streams."""
