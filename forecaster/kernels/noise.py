@@ -1,0 +1,71 @@
+"""Dropout that depends on one candidate's seed and on nothing else in the process."""
+
+import random
+
+import torch
+from torch import Tensor, nn
+
+from forecaster.kernels.modes import stock_only
+
+POOL_OFFSETS = 1 << 16  # how many different masks one pool holds
+LEVELS = 1 << 16  # a pool's rate is rounded to a multiple of 1 / LEVELS
+
+
+class Noise:
+    """The source of one model's dropout masks."""
+
+    def __init__(self, seed: int, device: torch.device | str) -> None:
+        self.generator = torch.Generator(device).manual_seed(seed)
+        self._random = random.Random(seed)
+        # The Triton kernels hash this key. It lives on the device so that a replayed graph sees it change.
+        self.key = torch.full((1,), self._random.getrandbits(62), dtype=torch.int64, device=device)
+        self._pools: dict[tuple[float, torch.dtype, int], Tensor] = {}
+
+    def attach(self, model: nn.Module) -> None:
+        """Make every dropout layer in `model` draw from this source. A plug-in's nn.Dropout is replaced by ours."""
+        for parent in list(model.modules()):
+            for name, child in parent.named_children():
+                if type(child) is nn.Dropout:
+                    setattr(parent, name, Dropout(child.p).train(child.training))
+        for site, layer in enumerate(module for module in model.modules() if isinstance(module, Dropout)):
+            layer.noise, layer.site = self, site
+
+    def advance(self) -> None:
+        """Move on to the next training step's masks."""
+        self.key.add_(1)
+
+    def pooled_mask(self, rate: float, shape: torch.Size, dtype: torch.dtype) -> Tensor:
+        """A mask for the CPU, where drawing one costs more than the layer: a view into a pool, at a random offset."""
+        size = shape.numel()
+        pool = self._pools.get((rate, dtype, size))
+        if pool is None:
+            words = torch.empty((size + POOL_OFFSETS) // 4 + 1, dtype=torch.int64)
+            draws = words.random_(-(2**63), None, generator=self.generator).view(torch.int16)
+            kept = draws >= min(round(rate * LEVELS), LEVELS - 1) - LEVELS // 2
+            pool = self._pools[rate, dtype, size] = kept.to(dtype).div_(1 - rate)
+        offset = self._random.randrange(POOL_OFFSETS)
+        return pool[offset : offset + size].view(shape)
+
+
+class Dropout(nn.Module):
+    """nn.Dropout with masks from the attached Noise. Until one is attached it uses torch's global generator."""
+
+    def __init__(self, rate: float) -> None:
+        super().__init__()
+        self.rate = rate
+        self.noise: Noise | None = None
+        self.site = 0  # tells this layer's masks from those of the model's other layers
+
+    @property
+    def active(self) -> bool:
+        return self.training and self.rate > 0
+
+    def mask(self, shape: torch.Size, like: Tensor) -> Tensor:
+        """Zero for a dropped value and 1 / (1 - rate) for a kept one. It may be a view: do not write to it."""
+        if self.noise and like.is_cpu and not stock_only.get():
+            return self.noise.pooled_mask(self.rate, shape, like.dtype)
+        generator = self.noise.generator if self.noise else None
+        return like.new_empty(shape).bernoulli_(1 - self.rate, generator=generator).div_(1 - self.rate)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x * self.mask(x.shape, x) if self.active else x
