@@ -135,7 +135,9 @@ class Space:
 
     def extremes(self) -> dict[str, list[Any]]:
         """For every entry, the values that must be valid: its bounds, every choice, or the fixed value."""
-        return {name: self._axes[name].extremes() if name in self._axes else [self._fixed[name]] for name in self._names}
+        return {
+            name: self._axes[name].extremes() if name in self._axes else [self._fixed[name]] for name in self._names
+        }
 
 
 def _axis(name: str, entry: Mapping[str, Any]) -> Interval | Choice:

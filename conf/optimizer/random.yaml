@@ -1,0 +1,2 @@
+# Uniform random search.
+_target_: forecaster.search.optimizers.random.RandomSearch

@@ -1,0 +1,1 @@
+"""Batch ask/tell optimizers on the unit cube. They know nothing of networks."""
