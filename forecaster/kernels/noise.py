@@ -34,17 +34,17 @@ class Noise:
         """Move on to the next training step's masks."""
         self.key.add_(1)
 
-    def pooled_mask(self, rate: float, shape: torch.Size, dtype: torch.dtype) -> Tensor:
+    def pooled_mask(self, rate: float, like: Tensor) -> Tensor:
         """A mask for the CPU, where drawing one costs more than the layer: a view into a pool, at a random offset."""
-        size = shape.numel()
+        size, dtype = like.numel(), like.dtype
         pool = self._pools.get((rate, dtype, size))
         if pool is None:
             words = torch.empty((size + POOL_OFFSETS) // 4 + 1, dtype=torch.int64)
             draws = words.random_(-(2**63), None, generator=self.generator).view(torch.int16)
             kept = draws >= min(round(rate * LEVELS), LEVELS - 1) - LEVELS // 2
             pool = self._pools[rate, dtype, size] = kept.to(dtype).div_(1 - rate)
-        offset = self._random.randrange(POOL_OFFSETS)
-        return pool[offset : offset + size].view(shape)
+        strides = torch.empty_like(like).stride()  # the same memory order, without any gaps
+        return pool.as_strided(like.shape, strides, self._random.randrange(POOL_OFFSETS))
 
 
 class Dropout(nn.Module):
@@ -60,12 +60,12 @@ class Dropout(nn.Module):
     def active(self) -> bool:
         return self.training and self.rate > 0
 
-    def mask(self, shape: torch.Size, like: Tensor) -> Tensor:
+    def mask(self, like: Tensor) -> Tensor:
         """Zero for a dropped value and 1 / (1 - rate) for a kept one. It may be a view: do not write to it."""
         if self.noise and like.is_cpu and not stock_only.get():
-            return self.noise.pooled_mask(self.rate, shape, like.dtype)
+            return self.noise.pooled_mask(self.rate, like)
         generator = self.noise.generator if self.noise else None
-        return like.new_empty(shape).bernoulli_(1 - self.rate, generator=generator).div_(1 - self.rate)
+        return torch.empty_like(like).bernoulli_(1 - self.rate, generator=generator).div_(1 - self.rate)
 
     def forward(self, x: Tensor) -> Tensor:
-        return x * self.mask(x.shape, x) if self.active else x
+        return x * self.mask(x) if self.active else x

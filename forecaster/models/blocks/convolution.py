@@ -4,12 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from forecaster.kernels import Dropout, ops
-
-
-def tap_lags(kernel: int, dilation: int, looks: str) -> range:
-    """How many steps back each tap reads, oldest first. A negative lag reads a later step of the window."""
-    past_taps = {"back": kernel - 1, "around": kernel // 2, "ahead": 0}[looks]
-    return range(past_taps * dilation, (past_taps - kernel) * dilation, -dilation)
+from forecaster.kernels.taps import tap_lags
 
 
 class ConvLayer(nn.Module):
@@ -19,21 +14,21 @@ class ConvLayer(nn.Module):
         super().__init__()
         self.lags = lags
         bound = (inputs * len(lags)) ** -0.5  # as nn.Conv1d
-        self.weight = nn.Parameter(torch.empty(len(lags), inputs, channels).uniform_(-bound, bound))
+        self.weight = nn.Parameter(torch.empty(len(lags), channels, inputs).uniform_(-bound, bound))
         self.bias = nn.Parameter(torch.empty(channels).uniform_(-bound, bound))
         self.gain = nn.Parameter(self.filter_norms().detach()) if norm == "weight" else None
         self.batch_norm = nn.BatchNorm1d(channels) if norm == "batch" else None
         self.dropout = Dropout(dropout)
 
     def filter_norms(self) -> Tensor:
-        return self.weight.square().sum((0, 1)).sqrt()
+        return self.weight.square().sum((0, 2), keepdim=True).sqrt()
 
     def forward(self, x: Tensor) -> Tensor:
         weight = self.weight if self.gain is None else self.weight * (self.gain / self.filter_norms())
+        if self.batch_norm is None:
+            return ops.convolve(x, weight, self.bias, self.lags, self.dropout)
         y = ops.convolve(x, weight, self.bias, self.lags)
-        if self.batch_norm is not None:
-            y = self.batch_norm(y.flatten(0, 1)).view_as(y)
-        return self.dropout(y.relu())
+        return self.dropout(self.batch_norm(y.flatten(0, 1)).relu_().view_as(y))
 
 
 class ConvBlock(nn.Module):
@@ -53,7 +48,8 @@ class ConvBlock(nn.Module):
         y = self.layers(x)
         if not self.residual:
             return y
-        return (y + (x if self.resize is None else self.resize(x))).relu()
+        skip = x if self.resize is None else ops.linear(x, self.resize.weight, self.resize.bias)
+        return (y + skip).relu_()
 
 
 class Convolutions(nn.Module):
@@ -90,5 +86,6 @@ class Convolutions(nn.Module):
         self.receptive_field = 1 + layers * (max(taps for taps, _ in branches) - 1) * (2**blocks - 1)
 
     def forward(self, x: Tensor) -> Tensor:
+        x = ops.working(x).contiguous()  # once, for every stack and skip connection
         outputs = [stack(x) for stack in self.stacks]
         return torch.cat(outputs, 2) if len(outputs) > 1 else outputs[0]

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from forecaster.kernels import ops, stock
+
 
 class FinalState(nn.Module):
     """The state that has seen the whole window: the last step's, or the first step's for a backward direction."""
@@ -28,10 +30,10 @@ class AdditiveAttention(nn.Module):
 
     def weights(self, states: Tensor) -> Tensor:
         """[steps, batch]"""
-        return self.score(self.project(states.float()).tanh()).squeeze(2).softmax(0)
+        return stock.attention_weights(states, self.project.weight, self.project.bias, self.score.weight).squeeze(2)
 
     def forward(self, states: Tensor) -> Tensor:
-        return (self.weights(states).unsqueeze(2) * states).sum(0)
+        return ops.attend(states, self.project.weight, self.project.bias, self.score.weight)
 
 
 class DotAttention(nn.Module):

@@ -1,0 +1,109 @@
+"""A GRU layer on a CPU.
+
+Both directions advance in one batched product per step. The batch is the innermost axis, so each gate is one
+contiguous run and vectorises whatever the hidden size. Buffers are [steps, directions, features, batch] in the
+order that each direction visits the steps. All that does not depend on the previous step is done outside the loops.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from forecaster.kernels.cpu.activations import tanh_
+
+# A bfloat16 product has a fixed cost that only larger states repay. Counted in multiplications per gate.
+LEAST_WORK_FOR_BFLOAT16 = 56 * 56 * 64
+
+
+def visit_order(sequence: Tensor, direction: int, axis: int = 0) -> Tensor:
+    """From time order to the order in which a direction visits the steps, or back."""
+    return sequence.flip(axis) if direction else sequence
+
+
+def feature_rows(buffer: Tensor, dtype: torch.dtype) -> Tensor:
+    """[steps, directions, features, batch] -> [directions, features, steps * batch], for products over all steps."""
+    return (
+        buffer.permute(1, 2, 0, 3).to(dtype, memory_format=torch.contiguous_format, copy=True).contiguous().flatten(2)
+    )
+
+
+class Gru(torch.autograd.Function):
+    """ops.recur for `x` of the working type. The result is stored feature by feature, as the next layer likes it."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, w_input: Tensor, w_hidden: Tensor, b_input: Tensor, b_hidden: Tensor) -> Tensor:
+        (steps, batch, _), (directions, _, hidden) = x.shape, w_hidden.shape
+        scan_type = x.dtype if hidden * hidden * batch >= LEAST_WORK_FOR_BFLOAT16 else torch.float32
+        w_input, w_hidden = w_input.to(x.dtype), w_hidden.to(scan_type)
+        inputs = [visit_order(x, direction).flatten(0, 1) for direction in range(directions)]
+
+        # `gates` starts as all that is added to w_hidden @ state. It ends as the reset gate, the update gate and
+        # the state's share of the proposal. `proposals` starts as the input's share and ends as the proposal.
+        gates = x.new_empty((steps, directions, 3 * hidden, batch), dtype=scan_type)
+        proposals = gates.new_empty((steps, directions, hidden, batch))
+        both_gates, shares = gates.split_with_sizes((2 * hidden, hidden), 2)
+        bias = b_input.clone()
+        bias[:, : 2 * hidden] += b_hidden[:, : 2 * hidden]
+        bias = bias.to(x.dtype).unsqueeze(2)
+        for direction, rows in enumerate(inputs):
+            projected = torch.addmm(bias[direction], w_input[direction], rows.T).view(-1, steps, batch).transpose(0, 1)
+            both_gates[:, direction] = projected[:, : 2 * hidden]
+            proposals[:, direction] = projected[:, 2 * hidden :]
+        shares.copy_(b_hidden[:, 2 * hidden :, None].to(scan_type))
+
+        states = gates.new_empty((steps + 1, directions, hidden, batch))
+        state = states[0].zero_()
+        by_step = (part.unbind() for part in (gates, both_gates, *gates.chunk(3, 2), proposals, states[1:]))
+        for step, (gate, both, reset, update, share, proposal, new_state) in enumerate(zip(*by_step, strict=True)):
+            if step:
+                gate.baddbmm_(w_hidden, state)
+            both.sigmoid_()
+            tanh_(proposal.addcmul_(reset, share))
+            state = torch.lerp(proposal, state, update, out=new_state)
+
+        output = x.new_empty((directions, hidden, steps, batch))
+        for direction in range(directions):
+            output[direction] = visit_order(states[1:, direction], direction).transpose(0, 1)
+        ctx.save_for_backward(w_input, w_hidden, gates, proposals, states, *inputs)
+        return output.flatten(0, 1).permute(1, 2, 0)
+
+    @staticmethod
+    def backward(ctx: Any, doutput: Tensor) -> tuple[Tensor | None, ...]:
+        w_input, w_hidden, gates, proposals, states, *inputs = ctx.saved_tensors
+        steps, directions, hidden, batch = proposals.shape
+        resets, updates, shares = gates.chunk(3, 2)
+        dstates = torch.empty_like(proposals)
+        for direction, part in enumerate(doutput.transpose(1, 2).chunk(directions, 1)):
+            dstates[:, direction] = visit_order(part, direction)
+
+        # The slope of each new state against each pre-activation. The loop turns slopes into gradients.
+        dgates = torch.empty_like(gates)
+        dresets, dupdates, dshares = dgates.chunk(3, 2)
+        admitted = 1 - updates
+        torch.sub(states[1:], proposals, out=dupdates).mul_(admitted)
+        dproposals = torch.ops.aten.tanh_backward.grad_input(admitted, proposals, grad_input=admitted)
+        torch.mul(dproposals, resets, out=dshares)
+        torch.mul(dshares, shares, out=dresets).addcmul_(dresets, resets, value=-1)
+
+        w_back = w_hidden.transpose(1, 2).contiguous()
+        by_gate = dgates.view(steps, directions, 3, hidden, batch).transpose(1, 2).unbind()
+        dgate, dstate, update = dgates.unbind(), dstates.unbind(), updates.unbind()
+        for step in reversed(range(steps)):
+            by_gate[step].mul_(dstate[step])
+            if step:
+                dstate[step - 1].addcmul_(dstate[step], update[step]).baddbmm_(w_back, dgate[step])
+
+        drows = feature_rows(dgates, w_input.dtype)
+        dw_hidden = drows @ feature_rows(states[:-1], w_input.dtype).transpose(1, 2)
+        db_hidden = drows.sum(2)
+        # The input's side has the same gradients for the two gates, and the proposal's in place of the share's.
+        drows.view(directions, -1, steps, batch)[:, 2 * hidden :] = dproposals.mul_(dstates).permute(1, 2, 0, 3)
+        dw_input, dx = torch.empty_like(w_input), None
+        for direction, rows in enumerate(inputs):
+            torch.mm(drows[direction], rows, out=dw_input[direction])
+            if ctx.needs_input_grad[0]:
+                part = torch.mm(drows[direction].T, w_input[direction], out=torch.empty_like(rows))
+                part = visit_order(part.view(steps, batch, -1), direction)
+                dx = part if dx is None else dx.add_(part)
+        return dx, dw_input, dw_hidden, drows.sum(2), db_hidden
