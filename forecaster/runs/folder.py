@@ -4,12 +4,14 @@ import json
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import pandas as pd
 import yaml
 
 from forecaster.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FORMAT = 1
 Content = TypeVar("Content")
@@ -45,14 +47,14 @@ class RunFolder:
     def diagnostics(self) -> dict[str, Any]:
         return self._mapping("diagnostics.json", json.loads, "curves")
 
-    def trials(self) -> pd.DataFrame:
-        return self.read("trials.csv", lambda path: pd.read_csv(path, keep_default_na=False, na_values=[""]))
+    def trials(self) -> "pd.DataFrame":
+        return self._table("trials.csv")
 
-    def predictions(self) -> pd.DataFrame:
-        return self.read("predictions.parquet", pd.read_parquet)
+    def predictions(self) -> "pd.DataFrame":
+        return self._table("predictions.parquet")
 
-    def comparison(self) -> pd.DataFrame:
-        return self.read("comparison.parquet", pd.read_parquet)
+    def comparison(self) -> "pd.DataFrame":
+        return self._table("comparison.parquet")
 
     def read(self, name: str, parse: Callable[[Path], Content]) -> Content:
         """Parse one file, reporting any failure as damage to the folder."""
@@ -81,3 +83,10 @@ class RunFolder:
             return content
 
         return self.read(name, checked)
+
+    def _table(self, name: str) -> "pd.DataFrame":
+        import pandas as pd  # late, so that a run can start its workers first
+
+        if name.endswith(".csv"):
+            return self.read(name, lambda path: pd.read_csv(path, keep_default_na=False, na_values=[""]))
+        return self.read(name, pd.read_parquet)

@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
 from forecaster.errors import InputError
-from forecaster.record import Record
+from forecaster.record import Record, explain
 
 
 class Interval(Record):
@@ -150,16 +150,3 @@ def _axis(name: str, entry: Mapping[str, Any]) -> Interval | Choice:
         return KINDS[kind](**keys)
     except ValidationError as error:
         raise InputError(explain(f"model.{name}", error, KINDS[kind])) from None
-
-
-def explain(group: str, error: ValidationError, schema: type[Record]) -> str:
-    """One line that names the first offending key of a config group."""
-    first = error.errors()[0]
-    key = ".".join([group, *map(str, first["loc"])])
-    if first["type"] == "extra_forbidden":
-        return f"{key} is not a setting here (choose from: {', '.join(schema.model_fields) or 'there are none'})"
-    if first["type"] == "missing":
-        return f"{key} is missing"
-    if first["type"] == "value_error":
-        return f"{key}: {first['ctx']['error']}"
-    return f"{key}={first['input']!r}: {first['msg'][0].lower()}{first['msg'][1:]}"

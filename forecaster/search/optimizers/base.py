@@ -12,8 +12,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from forecaster.errors import InputError
-from forecaster.record import Record
-from forecaster.search.space import explain
+from forecaster.record import Record, explain
 
 LEADERS = 3
 
