@@ -1,0 +1,1 @@
+"""Tables, tests and figures across runs. Run folders are only read: nothing that they name is imported."""
