@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def new_output() -> Path:
+    """A fresh name in outputs/, in the form that Hydra gives to runs."""
+    return Path("outputs", datetime.now().strftime("%Y-%m-%d_%H-%M-%S_%f"))
 
 
 @contextmanager

@@ -1,0 +1,10 @@
+# @package _global_
+defaults:
+  - override /split: "60_20_20"
+  - override /model: recipe/pso
+  - override /optimizer: pso
+  - override /search: recipe/pso
+
+dataset: {scaler: zscore}
+window: {lookback: short}
+final: {ensemble: 1}

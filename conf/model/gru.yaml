@@ -1,0 +1,4 @@
+# Ablation: a GRU in one direction.
+defaults: [bigru, _self_]
+
+bidirectional: false

@@ -1,0 +1,4 @@
+# Ablation: an LSTM in one direction.
+defaults: [bilstm, _self_]
+
+bidirectional: false

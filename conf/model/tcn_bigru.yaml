@@ -1,0 +1,4 @@
+# Ablation: no attention.
+defaults: [tcn_bigru_attn, _self_]
+
+pooling: final

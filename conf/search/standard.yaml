@@ -1,0 +1,12 @@
+population: 10
+trials: 40  # candidates in the coarse round
+epochs: [1, 3, 10]  # one round each, from coarse to fine
+finalists: 6  # candidates in the last round
+epoch_steps: 300  # the longest epoch, so that a long series does not make a round long
+min_epoch_steps: 50  # the shortest, so that a short series is still trained
+patience: 4  # epochs without a better validation score before a training stops
+fitness: mse  # rmse, mae
+repeats: 1  # trainings averaged into each score
+designs: []  # hyperparameters that go straight to the last round
+stall: null  # end the coarse round after this many candidates without a new best
+minutes: null  # end the search after this long

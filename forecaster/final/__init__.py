@@ -1,0 +1,1 @@
+"""From the finalists to the model that is tested and stored."""

@@ -1,0 +1,102 @@
+"""Everything that needs validation rows, decided before the retrain uses them up."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from forecaster.data.arrays import following, thin
+from forecaster.evaluation.ensemble import choose_members
+from forecaster.evaluation.intervals import Intervals
+from forecaster.final.stage import Member, Stage, each_forecast
+from forecaster.models.design import Design
+from forecaster.runs.journal import Journal
+from forecaster.search.trials import Training, Trial
+from forecaster.settings import FinalOptions
+from forecaster.training.jobs import Explain, Explanation
+
+VALIDATION_WINDOWS, VALIDATION_VALUES = 16_384, 2**23
+EXPLAINED_SAMPLES, EXPLAINED_INPUTS, ATTENTION_WINDOWS = 512, 40, 96
+NARROW_FIELD = 0.6
+
+
+@dataclass(frozen=True)
+class Chosen:
+    trial: Trial
+    training: Training
+    member: Member  # as the search left it
+
+
+@dataclass(frozen=True)
+class Settlement:
+    chosen: list[Chosen]  # the winner first
+    ensemble_score: float
+    intervals: Intervals
+    diagnostics: dict[str, Any]
+    notes: list[str]
+
+
+def settle(finalists: list[Trial], stage: Stage, journal: Journal, options: FinalOptions) -> Settlement:
+    entrants = [
+        Chosen(trial, training, Member(trial.candidate.design, journal.weights(training.key), trial.candidate.values))
+        for trial in finalists[: 1 if options.ensemble == 1 else None]
+        for training in sorted(trial.trainings, key=lambda training: training.outcome.score or 0)
+    ]
+    task, winner = stage.task, entrants[0]
+    question = _question(stage, winner.member)
+    explanation = journal.pool.submit(task, question)
+
+    values = task.horizon * task.arrays.columns.targets
+    at = thin(task.val, min(VALIDATION_WINDOWS, max(64, VALIDATION_VALUES // values)))
+    forecasts = each_forecast(journal.pool, task, [entrant.member for entrant in entrants], at)
+    actual = task.arrays.targets[following(at, task.horizon)]
+    picks, score = choose_members([(forecast - actual) * task.units for forecast in forecasts], options.ensemble)
+    mean = np.mean([forecasts[pick] for pick in picks], axis=0)
+    forecast = stage.encoder.decode(mean, stage.timeline, stage.timeline.series[at])
+    intervals = Intervals.calibrate(stage.timeline, at, forecast, stage.window.longest, options.interval)
+
+    chosen = [entrants[pick] for pick in picks]
+    notes = _notes(winner, explanation.result())
+    return Settlement(chosen, score, intervals, _diagnostics(stage, chosen, question, explanation.result()), notes)
+
+
+def _question(stage: Stage, member: Member) -> Explain:
+    groups = defaultdict(list)
+    for feature, source in enumerate(stage.encoder.sources):
+        groups[source].append(feature)
+    val, targets = stage.task.val, stage.encoder.columns.targets
+    samples = max(8, EXPLAINED_SAMPLES // (targets if member.design.sharing == "each" else 1))
+    shown = dict(list(groups.items())[:EXPLAINED_INPUTS])
+    return Explain(member.design, member.weights, thin(val, samples), val[-min(samples, ATTENTION_WINDOWS) :], shown)
+
+
+def _diagnostics(stage: Stage, chosen: list[Chosen], question: Explain, answer: Explanation) -> dict[str, Any]:
+    design, attention = question.design, None
+    if answer.attention is not None and answer.attention.shape[1] == design.patch_count:
+        attention = {
+            "origins": [str(time) for time in stage.timeline.times[question.attention_origins]],
+            "lags": [patch * design.patch_length for patch in reversed(range(design.patch_count))],
+            "weights": answer.attention.astype(float).round(5),
+        }
+    curves = [
+        {
+            "trial": one.trial.number,
+            **dict(zip(("steps", "train", "val"), zip(*one.training.outcome.curve, strict=True), strict=True)),
+        }
+        for one in chosen
+    ]
+    return {"curves": curves, "attention": attention, "inputs": answer.importance}
+
+
+def _notes(winner: Chosen, explanation: Explanation) -> list[str]:
+    design: Design = winner.member.design
+    notes, field, course = [], explanation.receptive_field, winner.training.outcome.course
+    if field is not None and field < NARROW_FIELD * design.patch_count:
+        notes.append(
+            f"The winner's convolutions see {field * design.patch_length} of the {design.lookback} steps of its "
+            "lookback; anything further apart is left to the layers after them."
+        )
+    if course and not course.steps:
+        notes.append("Training did not improve on the winner's starting point, so its network adds nothing.")
+    return notes

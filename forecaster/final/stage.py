@@ -1,0 +1,64 @@
+"""Rows made ready for fitting, and models ready for forecasting."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from forecaster.data.encoder import Encoder, fit_encoder
+from forecaster.data.options import DatasetOptions
+from forecaster.data.split import Window, origins
+from forecaster.data.timeline import Timeline
+from forecaster.models.design import Design
+from forecaster.training.jobs import Predict, Task, Weights
+from forecaster.training.pool import Pool
+
+VALUES_PER_JOB = 2**23
+
+
+@dataclass(frozen=True)
+class Stage:
+    timeline: Timeline
+    window: Window
+    encoder: Encoder
+    task: Task
+
+    @classmethod
+    def of(
+        cls, timeline: Timeline, fit: np.ndarray, options: DatasetOptions, window: Window, val: np.ndarray | None = None
+    ) -> Self:
+        """`fit` and `val` mark rows. Scalers, categories and limits come from `fit` alone."""
+        encoder = fit_encoder(timeline, fit, options, window)
+        parts = [origins(timeline, rows, window) for rows in (fit, val) if rows is not None]
+        return cls(timeline, window, encoder, Task(encoder.encode(timeline), window.horizon, *parts))
+
+
+@dataclass(frozen=True)
+class Member:
+    design: Design
+    weights: Weights
+    hyperparameters: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """Members in the order of their validation scores, and the encoder that they were trained behind."""
+
+    members: list[Member]
+    encoder: Encoder
+    window: Window
+
+    def forecast(self, pool: Pool, task: Task, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The members' mean and the first member alone: scaled, [origins, horizon, targets]."""
+        size = max(1, VALUES_PER_JOB // (task.horizon * task.arrays.columns.targets))
+        means, firsts = [], []
+        for start in range(0, len(at), size):
+            forecasts = each_forecast(pool, task, self.members, at[start : start + size])
+            means.append(np.mean(forecasts, axis=0))
+            firsts.append(forecasts[0])
+        return np.concatenate(means), np.concatenate(firsts)
+
+
+def each_forecast(pool: Pool, task: Task, members: list[Member], at: np.ndarray) -> list[np.ndarray]:
+    futures = [pool.submit(task, Predict(member.design, member.weights, at)) for member in members]
+    return [future.result() for future in futures]

@@ -1,0 +1,69 @@
+"""One candidate's hyperparameters. This module needs no torch, so that settings are checked at once."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationInfo,
+    field_validator,
+)
+
+from forecaster.record import Record
+
+Level = Literal["none", "last", "mean"]
+
+
+class Design(Record):
+    """The defaults leave a network exactly as it is described, with none of the wrapper's additions."""
+
+    network: str  # import path of the core's class
+    core: dict[str, Any] = Field(default_factory=dict)  # its arguments
+
+    lookback: PositiveInt
+    level: Level = "none"
+    rescale: bool = False
+    absolute: bool = False
+    covariates: bool = True
+    linear: Literal["none", "zero", "ridge"] = "none"
+    patch: PositiveInt = 1
+    sharing: Literal["joint", "each"] = "joint"
+    decoder: NonNegativeInt = 0
+
+    loss: Literal["mse", "mae", "huber", "blend"] = "mse"
+    difference_weight: NonNegativeFloat = 0.0
+    far_weight: NonNegativeFloat = 0.0
+    update: Literal["adam", "adamw"] = "adam"
+    lr: PositiveFloat = 1e-3
+    weight_decay: NonNegativeFloat = 0.0
+    clip: PositiveFloat | None = 1.0
+    schedule: Literal["constant", "cosine", "plateau"] = "constant"
+    batch: Annotated[int, Field(gt=0, le=65_536)] = 64
+    shuffle: bool = True
+    averaging: Annotated[float, Field(ge=0, le=1)] = 0.0
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> Self:
+        """From the flat keys of a model file. Those that are not named here belong to the core."""
+        own = {key: value for key, value in values.items() if key in cls.model_fields}
+        core = {key: value for key, value in values.items() if key not in own and key != "_target_"}
+        return cls(**{**own, "network": values["_target_"], "core": dict(sorted(core.items()))})
+
+    @field_validator("level", "linear", mode="before")
+    @classmethod
+    def _switched(cls, value: Any, info: ValidationInfo) -> Any:
+        if value is True:
+            return "last" if info.field_name == "level" else "ridge"
+        return "none" if value is False or value is None else value
+
+    @property
+    def patch_length(self) -> int:
+        return min(self.lookback, self.patch)
+
+    @property
+    def patch_count(self) -> int:
+        return -(-self.lookback // self.patch_length)

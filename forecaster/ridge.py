@@ -1,0 +1,100 @@
+"""Ridge regression on windows: a baseline, and the starting point of the networks' linear path."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from forecaster.data.arrays import Arrays, following, preceding, thin
+
+PENALTIES = (1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0, 10.0)  # per sample
+MAX_FEATURES = 800  # other inputs get as many of their latest lags as fit beside the targets' own
+FITTING_SAMPLES = 40_000
+CHOOSING_SAMPLES = 8_000
+FILLING_ROUNDS = 12
+
+
+@dataclass(frozen=True)
+class Ridge:
+    """Either every target from its own past through shared weights, or all of them from the whole window."""
+
+    lookback: int
+    horizon: int
+    level: str
+    whole_window: bool = False
+
+    def choose_penalty(self, arrays: Arrays, train: np.ndarray, held_out: np.ndarray) -> tuple[float, float]:
+        """The least mean squared error on the held-out origins, and the penalty that gives it."""
+        problem = _Problem(*self._samples(arrays, train, CHOOSING_SAMPLES))
+        features, wanted = self._samples(arrays, held_out, CHOOSING_SAMPLES // 2)
+        return min(
+            (float(np.nanmean((_apply(problem.solve(penalty), features) - wanted) ** 2)), penalty)
+            for penalty in PENALTIES
+        )
+
+    def fit(self, arrays: Arrays, origins: np.ndarray, penalty: float) -> np.ndarray:
+        """Weights [features + 1, outputs]; the last row is the intercept."""
+        return _Problem(*self._samples(arrays, origins, FITTING_SAMPLES)).solve(penalty)
+
+    def predict(self, arrays: Arrays, origins: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """[origins, horizon, targets]."""
+        targets, forecasts = arrays.columns.targets, []
+        chunk = max(1, 4096 // targets)
+        for start in range(0, len(origins), chunk):
+            features, level = self._features(arrays, origins[start : start + chunk])
+            forecasts.append(_apply(weights, features).reshape(-1, targets, self.horizon) + level)
+        return np.concatenate(forecasts).transpose(0, 2, 1)
+
+    def _samples(self, arrays: Arrays, origins: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
+        origins = thin(origins, max(16, limit // (1 if self.whole_window else arrays.columns.targets)))
+        features, level = self._features(arrays, origins)
+        wanted = arrays.targets[following(origins, self.horizon)].transpose(0, 2, 1) - level
+        return features, wanted.reshape(len(features), -1)
+
+    def _features(self, arrays: Arrays, origins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Features [samples, features] and the level [origins, targets, 1] that was taken out of them."""
+        columns, inputs = arrays.columns, arrays.inputs
+        lags = min(self.lookback, max(1, MAX_FEATURES // columns.targets)) if self.whole_window else self.lookback
+        past = inputs[:, : columns.targets][preceding(origins, lags)].transpose(0, 2, 1)
+        level = past.mean(2, keepdims=True) if self.level == "mean" else past[:, :, -1:] * (self.level == "last")
+        past = past - level
+        if not self.whole_window:
+            return past.reshape(-1, lags), level
+        known_start, calendar_start = columns.total - columns.ahead, columns.total - columns.calendar
+        others = inputs[:, columns.targets : calendar_start]
+        room = (MAX_FEATURES - lags * columns.targets) // max(1, others.shape[1])
+        ahead = thin(np.arange(1, self.horizon + 1), max(1, MAX_FEATURES // max(1, columns.known)))
+        parts = [
+            past,
+            others[preceding(origins, int(np.clip(room, 1, self.lookback)))],
+            inputs[:, known_start:calendar_start][origins[:, None] + ahead],
+            inputs[origins, calendar_start:],
+        ]
+        return np.concatenate([part.reshape(len(origins), -1) for part in parts], axis=1), level
+
+
+class _Problem:
+    """Least squares in which some of the wanted values (NaN) were never observed."""
+
+    def __init__(self, features: np.ndarray, wanted: np.ndarray) -> None:
+        self.samples, self.center = len(features), features.mean(0, dtype=np.float64)
+        centered = features - self.center
+        missing = np.isnan(wanted)
+        self.mean = np.nansum(wanted, 0, dtype=np.float64) / np.maximum(1, (~missing).sum(0))
+        self.gram = centered.T @ centered
+        self.moment = centered.T @ np.where(missing, 0, wanted - self.mean)
+        incomplete = missing.any(1)
+        self.incomplete, self.missing = centered[incomplete], missing[incomplete]
+
+    def solve(self, penalty: float) -> np.ndarray:
+        inverse = np.linalg.inv(self.gram + penalty * self.samples * np.eye(len(self.gram)))
+        slopes, shift = inverse @ self.moment, np.zeros_like(self.mean)
+        # A value that equals its own forecast pulls on nothing. Repeating that converges on the fit that leaves
+        # the missing values out, without a separate system of equations for each output.
+        for _ in range(FILLING_ROUNDS if len(self.incomplete) else 0):
+            neutral = (self.incomplete @ slopes + shift) * self.missing
+            slopes, shift = inverse @ (self.moment + self.incomplete.T @ neutral), neutral.sum(0) / self.samples
+        return np.vstack([slopes, self.mean + shift - self.center @ slopes]).astype(np.float32)
+
+
+def _apply(weights: np.ndarray, features: np.ndarray) -> np.ndarray:
+    return features @ weights[:-1] + weights[-1]

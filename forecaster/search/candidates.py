@@ -1,0 +1,83 @@
+"""From a model file and the data's shape to the candidates that may be tried."""
+
+import hashlib
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from pydantic import ValidationError
+
+from forecaster.data.arrays import Columns
+from forecaster.errors import InputError
+from forecaster.models.design import Design
+from forecaster.record import explain
+from forecaster.search.space import Space
+
+
+@dataclass(frozen=True)
+class Candidate:
+    values: dict[str, Any]  # as a model file would fix them
+    design: Design
+
+    def seed(self, run_seed: int, repeat: int) -> int:
+        """From the run's seed and the hyperparameters alone: not from when, where or how long it is trained."""
+        digest = hashlib.sha256(f"{run_seed} {repeat} {self.design.model_dump_json()}".encode()).digest()
+        return int.from_bytes(digest[:8])
+
+
+class Candidates:
+    def __init__(self, model: Mapping[str, Any], shortest: int, longest: int, columns: Columns | None = None) -> None:
+        if "lookback" in model:
+            raise InputError("model.lookback is not a setting; use window.lookback")
+        self._starts = model.get("starts") or []
+        if not isinstance(self._starts, list) or not all(isinstance(start, Mapping) for start in self._starts):
+            raise InputError("model.starts must be a list of mappings")
+        doublings = range(max(1, round(math.log2(longest / shortest))))
+        self._lookbacks = sorted({shortest * 2**doubling for doubling in doublings} | {longest})
+        middle = self._lookbacks[(len(self._lookbacks) - 1) // 2]
+        entries = {key: value for key, value in model.items() if key != "starts"}
+        entries["lookback"] = {"type": "choice", "values": self._lookbacks, "default": middle}
+        # A choice that cannot matter for this data would only waste a dimension.
+        if columns and columns.targets == 1 and "sharing" in entries:
+            entries["sharing"] = "joint"
+        if columns and not columns.past and "covariates" in entries:
+            entries["covariates"] = True
+        if entries.get("patch") is not None:
+            entries.pop("patches", None)
+        self.space = Space(entries)
+
+    def at(self, point: np.ndarray) -> Candidate:
+        return _candidate(self.space.decode(point))
+
+    def fixed(self, values: Mapping[str, Any]) -> Candidate:
+        """The model's defaults, with these values in their place."""
+        return _candidate(self.space.defaults() | dict(values))
+
+    def starts(self, count: int) -> np.ndarray:
+        """Points for the defaults and then for the model's other good designs."""
+        named = {"shortest": self._lookbacks[0], "longest": self._lookbacks[-1]}
+        designs = [{**start, "lookback": named.get(start.get("lookback"))} for start in [{}, *self._starts]]
+        return np.array([self.space.encode(design) for design in designs[:count]])
+
+    def extremes(self, designs: Sequence[Mapping[str, Any]]) -> list[Design]:
+        """The defaults with each bound or choice in turn. Raises InputError for a value that no design can have."""
+        changes = [{name: value} for name, values in self.space.extremes().items() for value in values]
+        found = [self.fixed(change).design for change in [*changes, *designs]]
+        return list({design.model_dump_json(): design for design in found}.values())
+
+
+def _candidate(values: dict[str, Any]) -> Candidate:
+    """Spell equivalent candidates alike, so that they are trained once."""
+    patches = values.pop("patches", None)
+    if patches is not None and (type(patches) is not int or patches < 1):
+        raise InputError(f"model.patches={patches!r}: use a whole number of at least 1")
+    if values.get("patch") is None:
+        values["patch"] = math.ceil(values["lookback"] / patches) if patches else 1
+    if values.get("level") == "none" and values.get("absolute") is True:
+        values["absolute"] = False
+    try:
+        return Candidate(values, Design.of(values))
+    except ValidationError as error:
+        raise InputError(explain("model", error, Design)) from None

@@ -1,0 +1,147 @@
+"""The coarse-to-fine search: the optimizer's candidates are trained briefly, and the best of them longer.
+
+Every decision is taken from scores told in a fixed order, never from the order in which they arrive.
+"""
+
+import math
+import pkgutil
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping
+from concurrent.futures import FIRST_COMPLETED, wait
+from itertools import accumulate
+from typing import Any
+
+from forecaster.errors import ForecastError, InputError
+from forecaster.runs.journal import Journal
+from forecaster.search.candidates import Candidate, Candidates
+from forecaster.search.optimizers.base import Optimizer
+from forecaster.search.options import SearchOptions
+from forecaster.search.trials import Training, Trial, ranked
+from forecaster.training.jobs import Task, Train
+
+STAGE = "search"
+
+
+def build_optimizer(entry: Mapping[str, Any], candidates: Candidates, options: SearchOptions, seed: int) -> Optimizer:
+    constants = dict(entry)
+    try:
+        optimizer_class = pkgutil.resolve_name(constants.pop("_target_"))
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"optimizer._target_: cannot import {entry['_target_']} ({error})") from error
+    # At most half of the first batch is given, so the optimizer always has a part in the result.
+    starts = candidates.starts(max(1, min(options.population, options.trials) // 2))
+    dimensions = len(candidates.space.dimensions)
+    return optimizer_class(dimensions, options.population, max(1, options.trials), seed, starts, **constants)
+
+
+class Search:
+    """`task` holds the training and validation rows, and no others. `on_finish` hears of each finished trial."""
+
+    def __init__(
+        self, task: Task, options: SearchOptions, seed: int, journal: Journal, on_finish: Callable[[Trial], None]
+    ) -> None:
+        self.task, self.options, self.seed, self.journal, self.on_finish = task, options, seed, journal, on_finish
+        self.finished: list[Trial] = []
+        self._pending: list[Trial] = []
+        self._started: dict[tuple[int, str], Trial] = {}  # by round and design
+        self._numbers = 0
+        self._deadlines = self._share_out_time()
+
+    def run(self, candidates: Candidates, optimizer: Optimizer) -> list[Trial]:
+        """The finalists, best first."""
+        last = len(self.options.epochs) - 1
+        for values in self.options.designs:
+            self._start(candidates.fixed(values), last)
+        if self.options.trials:
+            self._explore(candidates, optimizer)
+        for round_ in range(1, last + 1):
+            self._await([trial for trial in self._pending if trial.round < round_])
+            self._promote(round_, self.options.sizes[round_])
+        self._await(list(self._pending))
+        for round_ in range(last, -1, -1):  # the last round may have run out of time, or failed throughout
+            if finalists := ranked(self.finished, round_):
+                return finalists[: self.options.finalists]
+        causes = Counter(trial.problem.error or trial.problem.status for trial in self.finished if trial.problem)
+        raise ForecastError(f"all {len(self.finished)} candidates failed; most often: {causes.most_common(1)[0][0]}")
+
+    def _explore(self, candidates: Candidates, optimizer: Optimizer) -> None:
+        options, told, best, best_at = self.options, 0, math.inf, 0
+        while len(points := optimizer.ask()):
+            batch = [self._start(candidates.at(point), 0) for point in points]
+            self._await(batch)
+            optimizer.tell([trial.score for trial in batch])
+            for trial in batch:
+                told += 1
+                if trial.score < best:
+                    best, best_at = trial.score, told
+            if any(trial.timed_out for trial in batch) or (options.stall and told - best_at >= options.stall):
+                return
+            if len(options.epochs) > 1:
+                # Half of the next round's places are given out on the way. Those trainings wait for no score,
+                # so they fill the lanes that would stand idle at the end of each batch.
+                self._promote(1, options.sizes[1] * told // (2 * options.trials))
+
+    def _promote(self, round_: int, places: int) -> None:
+        earlier = ranked(self.finished, round_ - 1)
+        waiting = [trial for trial in earlier if (round_, _identity(trial.candidate)) not in self._started]
+        chosen = waiting[: max(0, places - (len(earlier) - len(waiting)))]
+        if not self.options.minutes:  # the slowest first, so that the lanes finish together
+            chosen.sort(key=lambda trial: -trial.trainings[0].outcome.parameters * trial.candidate.design.patch_count)
+        for trial in chosen:
+            self._start(trial.candidate, round_, trial.number)
+
+    def _start(self, candidate: Candidate, round_: int, number: int | None = None) -> Trial:
+        if number is None:
+            number, self._numbers = self._numbers, self._numbers + 1
+        epochs = self.options.epochs[round_]
+        if twin := self._started.get((round_, _identity(candidate))):
+            trial = Trial(number, round_, epochs, candidate, twin.trainings, duplicate=True)
+        else:
+            repeats = range(self.options.repeats)
+            trial = Trial(number, round_, epochs, candidate, [self._train(candidate, round_, n) for n in repeats])
+            self._started[round_, _identity(candidate)] = trial
+        self._pending.append(trial)
+        return trial
+
+    def _train(self, candidate: Candidate, round_: int, repeat: int) -> Training:
+        course, checks = self.options.budget(round_, len(self.task.train), candidate.design.batch)
+        seed = candidate.seed(self.seed, repeat)
+        # However short the time, the very first candidate leaves something to retrain and test.
+        job = Train(candidate.design, seed, course, checks, self._deadlines[round_], finish_anyway=not self._started)
+        return Training(seed, *self.journal.train(STAGE, self.task, job, priority=(round_,)))
+
+    def _await(self, trials: list[Trial]) -> None:
+        while True:
+            for trial in [trial for trial in self._pending if trial.done]:
+                self._pending.remove(trial)
+                self._finish(trial)
+            if not set(trials).intersection(self._pending):
+                return
+            futures = [training.future for trial in self._pending for training in trial.trainings]
+            running = [future for future in futures if not future.done()]
+            if not any(trial.done for trial in self._pending):
+                wait(running, return_when=FIRST_COMPLETED)
+
+    def _finish(self, trial: Trial) -> None:
+        if trial.timed_out and not trial.steps:
+            return
+        self.finished.append(trial)
+        self.on_finish(trial)
+        # Only a round's best can ever be finalists, so the disk holds no more weights than theirs.
+        beaten = ranked(self.finished, trial.round)[self.options.finalists :]
+        for loser in {*beaten[:1], *([trial] if trial in beaten else [])}:
+            for training in loser.trainings:
+                self.journal.discard_weights(training.key)
+
+    def _share_out_time(self) -> list[float | None]:
+        """When each round must end: it gets the share of `minutes` that it has of the planned cost."""
+        options = self.options
+        if not options.minutes:
+            return [None] * len(options.epochs)
+        costs, began = options.round_costs, time.time() - self.journal.elapsed
+        return [began + 60 * options.minutes * spent / sum(costs) for spent in accumulate(costs)]
+
+
+def _identity(candidate: Candidate) -> str:
+    return candidate.design.model_dump_json()

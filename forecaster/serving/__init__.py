@@ -1,0 +1,1 @@
+"""Using a stored model: forecasts and export."""

@@ -1,0 +1,99 @@
+"""The training loop: steps, checks on validation rows, early stopping and the best weights."""
+
+import math
+import time
+
+import torch
+from torch import Tensor
+
+from forecaster.data.arrays import thin
+from forecaster.training.inference import score
+from forecaster.training.jobs import Checks, Outcome, Train, Trained
+from forecaster.training.lane import Lane, Work
+from forecaster.training.learner import TABLE_STEPS, Learner
+from forecaster.training.windows import Windows
+
+PLATEAU_CHECKS = 5  # flat checks before the plateau schedule halves the learning rate
+
+
+def train(job: Train, windows: Windows, lane: Lane) -> Work[Trained]:
+    if _out_of_time(job) and not job.finish_anyway:
+        return Trained(Outcome(status="timeout"))
+    training = _Training(job, windows, lane)
+    checks = job.checks
+    if checks and checks.untrained:
+        yield from training.check(checks, None)
+    while training.taken < job.course.steps:
+        loss = yield from training.advance(checks.every if checks else job.course.steps)
+        if _out_of_time(job) and not job.finish_anyway and training.taken < job.course.steps:
+            return Trained(Outcome(status="timeout", steps=training.taken))
+        latest = (yield from training.check(checks, loss)) if checks and math.isfinite(loss) else loss
+        if not math.isfinite(latest):
+            return Trained(Outcome(status="diverged", error="the loss is no longer finite", steps=training.taken))
+        if _out_of_time(job) or (checks and checks.patience and training.flat_checks >= checks.patience):
+            break
+    return (yield from training.deliver())
+
+
+class _Training:
+    def __init__(self, job: Train, windows: Windows, lane: Lane) -> None:
+        self.job, self.windows, self.lane = job, windows, lane
+        self.learner = Learner(job, windows)
+        self.step = lane.stepper(self.learner)
+        self.course, self.taken = job.course, 0
+        self.curve: list[tuple[int, float | None, float]] = []
+        self.best_score: float | None = None
+        self.best_state: dict[str, Tensor] = {}
+        self.best_course, self.flat_checks = job.course, 0
+
+    def advance(self, steps: int) -> Work[float]:
+        """Take that many steps, and return their mean loss."""
+        first, end = self.taken, min(self.taken + steps, self.course.steps)
+        self.learner.loss_sum.zero_()
+        while self.taken < end:
+            if (self.taken - first) % TABLE_STEPS == 0:
+                self.learner.load(self.course, self.taken, min(TABLE_STEPS, end - self.taken))
+            self.step()
+            self.taken += 1
+            yield from self.lane.pace()
+            if _out_of_time(self.job):
+                break
+        return float((yield from self.lane.read(self.learner.loss_sum))) / (self.taken - first)
+
+    def check(self, checks: Checks, loss: float | None) -> Work[float]:
+        origins = thin(self.windows.task.val, checks.windows)
+        with self.learner.evaluating() as model:
+            latest = float((yield from self.lane.read(score(model, self.windows, origins, checks.fitness))))
+            self.flat_checks += 1
+            if self.best_score is None or latest < self.best_score:
+                self.best_score, self.best_state, self.flat_checks = latest, _snapshot(model), 0
+                self.best_course = self.course.model_copy(update={"steps": self.taken})
+        self.curve.append((self.taken, loss, latest))
+        if self.job.design.schedule == "plateau" and self.flat_checks and self.flat_checks % PLATEAU_CHECKS == 0:
+            self.course = self.course.model_copy(update={"halvings": (*self.course.halvings, self.taken)})
+        return latest
+
+    def deliver(self) -> Work[Trained]:
+        if not self.job.checks:
+            with self.learner.evaluating() as model:
+                self.best_state = _snapshot(model)
+        weights = {}
+        for name, tensor in self.best_state.items():
+            weights[name] = yield from self.lane.read(tensor)
+        outcome = Outcome(
+            status="ok",
+            score=self.best_score,
+            steps=self.taken,
+            parameters=sum(parameter.numel() for parameter in self.learner.parameters),
+            course=self.best_course,
+            curve=tuple(self.curve),
+        )
+        return Trained(outcome, weights)
+
+
+def _snapshot(model: torch.nn.Module) -> dict[str, Tensor]:
+    return {name: tensor.clone() for name, tensor in model.state_dict().items()}
+
+
+def _out_of_time(job: Train) -> bool:
+    return job.deadline is not None and time.time() > job.deadline

@@ -1,0 +1,212 @@
+"""Worker processes behind futures: one for each core, or one that keeps a whole GPU busy.
+
+A job's result depends on the job alone, so where and when it runs, and how often it is restarted, changes nothing.
+"""
+
+import heapq
+import logging
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+from typing import Any, Self
+
+import psutil
+
+from forecaster.errors import ForecastError
+from forecaster.training.jobs import Job, Task
+
+log = logging.getLogger(__name__)
+
+ATTEMPTS = 3  # all but the first run alone
+WORKER_BYTES = 600 * 2**20  # torch and one candidate, without the data
+ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "CUBLAS_WORKSPACE_CONFIG": ":4096:8",  # the same sums whatever else runs on the card
+    "CUDA_DEVICE_MAX_CONNECTIONS": "32",  # a hardware queue for each stream
+    # Otherwise glibc returns each step's activations to the system, and faults them in again at the next.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**29),
+}
+
+
+@dataclass(frozen=True)
+class Hardware:
+    name: str
+    lanes: int  # jobs that one worker runs at once
+
+
+class Crash(ForecastError):
+    def __init__(self, message: str, retry: bool = False) -> None:
+        super().__init__(message)
+        self.retry = retry
+
+
+@dataclass(order=True)
+class _Ticket:
+    priority: tuple[float, ...]
+    number: int
+    task: Task = field(compare=False)
+    job: Job = field(compare=False)
+    future: Future[Any] = field(compare=False, default_factory=Future)
+    attempts: int = field(compare=False, default=0)
+
+
+@dataclass(eq=False)
+class _Worker:
+    process: subprocess.Popen[bytes]
+    lanes: int = 0  # until it has started
+    task: Task | None = None
+    tickets: dict[int, _Ticket] = field(default_factory=dict)
+
+
+class Pool:
+    """`workers` limits the processes on a CPU and the streams on a GPU. `sweep` is where jobs share out the cards."""
+
+    def __init__(self, device: str, workers: int | None, cores: int, sweep: Path | None = None) -> None:
+        self._command = [sys.executable, "-P", "-m", "forecaster.training.worker", device, str(sweep or "")]
+        self._limit, self.cores = workers, cores
+        self._lock = threading.RLock()
+        self._workers: list[_Worker] = []
+        self._waiting: list[_Ticket] = []
+        self._numbers = count()
+        self._hardware: Future[Hardware] = Future()
+        self._failed_starts = 0
+        self._ended: ForecastError | None = None
+        self._start_worker()  # it imports torch while the caller reads the data
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._ended = ForecastError("the workers were stopped")
+            workers = list(self._workers)
+        for worker in workers:
+            worker.process.kill()
+        for worker in workers:
+            worker.process.wait()
+
+    @property
+    def hardware(self) -> Hardware:
+        return self._hardware.result()
+
+    def submit(self, task: Task, job: Job, priority: tuple[float, ...] = ()) -> Future[Any]:
+        """The lowest priority goes first."""
+        with self._lock:
+            if self._ended:
+                raise self._ended
+            ticket = _Ticket(priority, next(self._numbers), task, job)
+            heapq.heappush(self._waiting, ticket)
+            self._dispatch()
+        return ticket.future
+
+    def _dispatch(self) -> None:
+        while self._waiting and not self._ended:
+            ticket = self._waiting[0]
+            in_flight = [other for worker in self._workers for other in worker.tickets.values()]
+            if in_flight and any(other.attempts for other in [ticket, *in_flight]):
+                return
+            worker = next((worker for worker in self._workers if len(worker.tickets) < worker.lanes), None)
+            if worker is None:
+                wanted = min(self._most_workers(ticket.task), len(in_flight) + len(self._waiting))
+                for _ in range(wanted - len(self._workers)):
+                    self._start_worker()
+                return
+            worker.tickets[ticket.number] = heapq.heappop(self._waiting)
+            assert worker.process.stdin
+            with suppress(OSError):  # it has died, and its listener will hand the ticket back
+                if worker.task is not ticket.task:
+                    worker.task = ticket.task
+                    pickle.dump(ticket.task, worker.process.stdin, protocol=5)
+                pickle.dump((ticket.number, ticket.job), worker.process.stdin, protocol=5)
+                worker.process.stdin.flush()
+
+    def _most_workers(self, task: Task) -> int:
+        if not self._hardware.done() or self.hardware.name != "cpu":
+            return 1
+        each = WORKER_BYTES + 3 * task.arrays.inputs.nbytes
+        return self._limit or max(1, min(self.cores, len(self._workers) + psutil.virtual_memory().available // each))
+
+    def _start_worker(self) -> None:
+        process = subprocess.Popen(
+            self._command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={**os.environ, **ENVIRONMENT, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+            start_new_session=True,  # Ctrl-C is the parent's to handle
+        )
+        worker = _Worker(process)
+        self._workers.append(worker)
+        threading.Thread(target=self._listen, args=(worker,), daemon=True).start()
+
+    def _listen(self, worker: _Worker) -> None:
+        assert worker.process.stdin and worker.process.stdout
+        cause = None
+        with worker.process.stdout as answers, suppress(EOFError, pickle.UnpicklingError):
+            while cause is None:
+                cause = self._receive(worker, pickle.load(answers))
+        worker.process.kill()
+        code = worker.process.wait()
+        with self._lock:
+            with suppress(OSError):
+                worker.process.stdin.close()
+            self._replace(worker, cause or f"its worker died with exit code {code}")
+
+    def _receive(self, worker: _Worker, message: Any) -> str | None:
+        """Returns the cause if the worker has to be replaced."""
+        with self._lock:
+            if isinstance(message, ForecastError):
+                self._give_up(message)
+                return None
+            if isinstance(message, Hardware):
+                worker.lanes, self._failed_starts = min(message.lanes, self._limit or message.lanes), 0
+                if not self._hardware.done():
+                    self._hardware.set_result(message)
+                self._dispatch()
+                return None
+            number, result = message
+            if isinstance(result, Crash) and result.retry:
+                worker.lanes = worker.lanes and -1
+                return str(result)
+            future = worker.tickets.pop(number).future
+            self._dispatch()
+        if isinstance(result, ForecastError):
+            future.set_exception(result)
+        else:
+            future.set_result(result)
+        return None
+
+    def _replace(self, worker: _Worker, cause: str) -> None:
+        self._workers.remove(worker)
+        if self._ended:
+            return
+        log.warning("Replacing a worker: %s", cause)
+        self._failed_starts += worker.lanes == 0
+        if self._failed_starts >= ATTEMPTS and not self._workers:
+            return self._give_up(ForecastError(f"no worker could be started: {cause}"))
+        if len(worker.tickets) > 1:  # too many streams for this card, perhaps
+            self._limit = max(1, len(worker.tickets) * 2 // 3)
+        for ticket in worker.tickets.values():
+            ticket.attempts += 1
+            if ticket.attempts < ATTEMPTS:
+                heapq.heappush(self._waiting, ticket)
+            else:
+                ticket.future.set_exception(Crash(cause))
+        if not self._workers:
+            self._start_worker()
+        self._dispatch()
+
+    def _give_up(self, error: ForecastError) -> None:
+        self._ended = error
+        for future in [self._hardware, *(ticket.future for ticket in self._waiting)]:
+            if not future.done():
+                future.set_exception(error)

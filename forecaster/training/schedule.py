@@ -1,0 +1,28 @@
+"""What each step is given: its learning rate and its batch."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from forecaster.models.design import Design
+from forecaster.training.jobs import Course
+
+WARM_UP = 0.03  # share of a cosine schedule
+
+
+def learning_rates(design: Design, course: Course, steps: np.ndarray) -> np.ndarray:
+    rates = design.lr * 0.5 ** np.searchsorted(course.halvings, steps, side="right")
+    if design.schedule == "cosine":
+        warm = np.minimum(1, (steps + 1) / (WARM_UP * course.planned))
+        rates = rates * warm * (1 + np.cos(np.pi * steps / course.planned)) / 2
+    return rates.astype(np.float32)
+
+
+def batches(origins: np.ndarray, design: Design, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """Endless full batches. Every window is used once before any is used again."""
+    waiting = origins[:0]
+    while True:
+        while len(waiting) < design.batch:
+            waiting = np.concatenate([waiting, rng.permutation(origins) if design.shuffle else origins])
+        yield waiting[: design.batch]
+        waiting = waiting[design.batch :]
