@@ -1,0 +1,6 @@
+#!/usr/bin/env bash
+# The tests, installing first if need be. Arguments go to pytest.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+scripts/setup.sh dev
+exec .venv/bin/pytest --numprocesses 2 --dist loadfile "$@"
