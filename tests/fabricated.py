@@ -113,11 +113,11 @@ def _write_test(path, recipe, rng):
     groups, targets, horizon = len(recipe.series) or 1, len(recipe.targets), recipe.horizon
     series, origin = np.divmod(np.arange(groups * recipe.windows), recipe.windows)
     hours = origin[:, None] + np.arange(1, horizon + 1)  # [windows, horizon]
-    actual = (10 * np.sin(hours / 4) + 100 * series[:, None])[..., None] + 1000 * np.arange(targets)
-    actual[hours == 50] = np.nan
+    signal = (10 * np.sin(hours / 4) + 100 * series[:, None])[..., None] + 1000 * np.arange(targets)
+    actual = np.where(hours[..., None] == 50, np.nan, signal)
     shared = np.random.default_rng(list(recipe.source.encode()))
     forecasts = {name: actual + shared.normal(0, noise, actual.shape) for name, noise in BASELINES.items()}
-    forecasts["model"] = forecast = np.nan_to_num(actual) + rng.normal(0, recipe.noise, actual.shape)
+    forecasts["model"] = forecast = signal + rng.normal(0, recipe.noise, actual.shape)
     forecasts["single"] = forecast + 0.1
     peak = 8 + 100 * np.arange(groups)[:, None] + 1000 * np.arange(targets)
     truth = Truth(actual, series, np.full(peak.shape, 7.0), peak, list(recipe.targets), list(recipe.series) or None)

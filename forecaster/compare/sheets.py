@@ -12,7 +12,7 @@ def job_sheet(study: Study) -> pd.DataFrame:
     settings = {key: describe(key, study.jobs) for key in telling_keys(study.jobs)}
     rows = []
     for job in study.jobs:
-        row = {"job": job.name, "status": job.status, "seed": job.seed} | {
+        row: dict[str, object] = {"job": job.name, "status": job.status, "seed": job.seed} | {
             key: texts[job] for key, texts in settings.items()
         }
         if job.result:

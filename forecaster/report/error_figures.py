@@ -14,7 +14,7 @@ from forecaster.report.wording import METRICS, baseline_name, counted, number, s
 from forecaster.runs.folder import RunFolder
 
 RECENT_WINDOWS = 336
-TIME_BANDS = 120
+TIME_BANDS = 80
 
 
 class ErrorFigures:
@@ -44,7 +44,7 @@ class ErrorFigures:
             panels = figure.subplots(len(self.ends), sharex=True, sharey=True, squeeze=False)[:, 0]
             for axes, step in zip(panels, self.ends, strict=True):
                 times = excerpt.times[step, recent]
-                gaps = np.flatnonzero(np.diff(times) > 5 * np.median(np.diff(times))) + 1 if len(times) > 1 else []
+                gaps = _gaps(times)
                 actual, forecast, lower, upper = (
                     np.insert(cube[0, step, recent], gaps, np.nan)  # no line is drawn across a gap
                     for cube in (excerpt.actual, excerpt.forecast, excerpt.lower, excerpt.upper)
@@ -107,11 +107,14 @@ class ErrorFigures:
             legend_above(figure, 2)
 
     def residuals(self) -> None:
-        bands = np.array_split(np.arange(self.windows), min(TIME_BANDS, self.windows))
+        count = min(TIME_BANDS, max(1 + self.windows // 4, min(self.windows, 10)))
+        bands = np.array_split(np.arange(self.windows), count)
         times = self.excerpt.times[0, [band[len(band) // 2] for band in bands]]
         errors = [self.errors[:, band][np.isfinite(self.errors[:, band])] for band in bands]
         levels = [0.05, 0.25, 0.5, 0.75, 0.95]
         quantiles = np.array([np.quantile(band, levels) if len(band) else np.full(5, np.nan) for band in errors]).T
+        gaps = _gaps(times)
+        times, quantiles = np.insert(times, gaps, times[gaps]), np.insert(quantiles, gaps, np.nan, axis=1)
         with self.gallery.figure("residuals", NARROW, 2.7, self.synthetic) as figure:
             axes = figure.subplots()
             axes.plot(times, quantiles[2], color=BLUE, linewidth=0.9, label="Median")
@@ -125,7 +128,16 @@ class ErrorFigures:
     def time_axis(self, axes: Axes, ticks: int = 10) -> None:
         if self.excerpt.times.dtype.kind == "M":
             locator = dates.AutoDateLocator(minticks=3, maxticks=ticks + 1)
-            axes.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
+            formats = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%S.%f"]  # for ticks years apart, months apart, ...
+            firsts, corner = ["", "%Y", *["%d %b"] * 3, "%H:%M"], ["", *["%Y"] * 2, *["%Y-%m-%d"] * 2, "%Y-%m-%d %H:%M"]
+            labels = dates.ConciseDateFormatter(locator, formats=formats, zero_formats=firsts, offset_formats=corner)
+            axes.xaxis.set(major_locator=locator, major_formatter=labels)
         else:
             axes.set_xlabel("Time step")
             axes.xaxis.set_major_locator(MaxNLocator(ticks - 1, integer=True))
+
+
+def _gaps(times: np.ndarray) -> np.ndarray:
+    """The positions just after each break in time. A weekend between business days is not one."""
+    spacings = np.diff(times).astype(float)
+    return np.flatnonzero(spacings > 5 * np.median(spacings)) + 1 if len(spacings) else np.empty(0, int)

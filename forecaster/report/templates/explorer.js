@@ -17,7 +17,7 @@ function surface(canvas) {
   canvas.height = canvas.clientHeight * devicePixelRatio;
   const pen = canvas.getContext("2d");
   pen.scale(devicePixelRatio, devicePixelRatio);
-  return Object.assign(pen, { font: "12px system-ui, sans-serif", lineJoin: "round", lineCap: "round" });
+  return Object.assign(pen, { font: "12px Arial, sans-serif", lineJoin: "round", lineCap: "round" });
 }
 
 function indicesIn([from, to]) {
