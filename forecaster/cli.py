@@ -82,6 +82,6 @@ def _parser() -> argparse.ArgumentParser:
     refit.add_argument("--output", type=Path, metavar="FOLDER", help="default: a new folder in outputs/")
 
     export = command("export", "write the model as one ONNX file", "run", "--trust")
-    export.add_argument("--output", type=Path, metavar="ONNX", help="default: model.onnx in the run folder")
+    export.add_argument("--output", type=Path, metavar="ONNX", help="default: RUN/model.onnx or RUN/model.int8.onnx")
     export.add_argument("--int8", action="store_true", help="quantise the weights, and report what that costs")
     return parser

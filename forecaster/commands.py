@@ -3,7 +3,6 @@
 import sys
 from pathlib import Path
 
-from forecaster.errors import InputError
 from forecaster.files import inert, new_output, write_csv
 from forecaster.runs.folder import RunFolder
 
@@ -35,16 +34,13 @@ def compare(paths: list[Path], output: Path | None, quiet: bool) -> None:
 
 
 def predict(run: Path, file: Path | None, future: Path | None, output: Path | None, trust: bool) -> None:
-    folder = RunFolder(run)
-    if (
-        output
-        and output.exists()
-        and any(source and source.exists() and output.samefile(source) for source in (file, future))
-    ):
-        raise InputError(f"--output {output} would overwrite the data")
-    from forecaster.serving.predictor import Predictor
+    from forecaster.runs.model import StoredModel
 
-    table, warnings = Predictor(folder, trust).predict(file, future)
+    stored = StoredModel(run, trust)
+    output = output and stored.destination(output, file, future)
+    from forecaster.serving.predictor import Predictor  # torch loads only once the folder has passed
+
+    table, warnings = Predictor(stored).predict(file, future)
     for warning in warnings:
         print(f"forecast: warning: {warning}", file=sys.stderr)
     if output:
@@ -57,12 +53,14 @@ def refit(run: Path, file: Path, overrides: list[str], output: Path | None, trus
     from forecaster.runs.refit import refit
 
     overrides = [*overrides, *(["quiet=true"] if quiet else [])]
-    refit(RunFolder(run), file, (output or new_output()).absolute(), overrides, trust, {})
+    refit(RunFolder(run), file, (output or new_output()).expanduser().absolute(), overrides, trust, {})
 
 
 def export(run: Path, output: Path | None, int8: bool, trust: bool) -> None:
-    folder = RunFolder(run)
+    from forecaster.runs.model import StoredModel
+
+    stored = StoredModel(run, trust)
     from forecaster.serving.export import export
     from forecaster.serving.predictor import Predictor
 
-    print(export(Predictor(folder, trust), output, int8).summary)
+    print(export(Predictor(stored), output, int8).summary)

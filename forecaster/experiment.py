@@ -55,7 +55,7 @@ def conduct(settings: Settings, store: RunStore, pool: Pool, alone: bool) -> Non
             stored = retrainer.fit("all rows", timeline, np.ones(len(timeline), bool)).result()
             notes.append("After this test, the stored model was retrained on every row.")
 
-        notes += results.write_model(store.path, stored, settlement.intervals, timeline, pool)
+        notes += results.write_model(store.path, stored, settlement.intervals, timeline, tested.origins, pool)
         results.write_best(store.path, settings, finalists[0], split.window)
         intervals = results.write_test(store.path, tested, settlement.intervals, timeline)
         cost = {"search": trials.cost, "final": retrainer.cost}

@@ -53,7 +53,7 @@ def start(path: Path, request: Request, attachments: dict[str, bytes] | None = N
 
 def resume(path: Path, trust: bool, changes: dict[str, Any]) -> bool:
     """Returns whether there was anything left to do."""
-    run = RunFolder(path)
+    run = RunFolder(path).checked()
     if run.finished and not (run.path / "state").exists():
         return False
     with RunStore.claim(run.path) as store:

@@ -21,10 +21,11 @@ from forecaster.final.settle import Settlement
 from forecaster.final.stage import Ensemble
 from forecaster.overrides import literal
 from forecaster.runs.folder import FORMAT, RunFolder
-from forecaster.runs.model import StoredModel
+from forecaster.runs.model import store_model
 from forecaster.runs.tables import forecast_table, window_columns
 from forecaster.search.trials import Trial
-from forecaster.serving.situation import Situation
+from forecaster.serving.sample import Sample
+from forecaster.serving.situation import Situation, unscored
 from forecaster.settings import ReportOptions, Settings
 from forecaster.training.pool import Pool
 
@@ -54,18 +55,21 @@ def write_best(folder: Path, settings: Settings, winner: Trial, window: Window) 
     write_text(folder / "best.yaml", heading + yaml.safe_dump(content, sort_keys=False, allow_unicode=True))
 
 
-def write_model(folder: Path, ensemble: Ensemble, intervals: Intervals, timeline: Timeline, pool: Pool) -> list[str]:
+def write_model(
+    folder: Path, ensemble: Ensemble, intervals: Intervals, timeline: Timeline, tested: np.ndarray, pool: Pool
+) -> list[str]:
     """model/ and forecast.csv. Returns what the user should know about that forecast."""
-    stored = StoredModel.of(ensemble, timeline.layout, intervals)
+    sample = Sample.of(timeline, ensemble, tested)
     try:
         latest = Situation.of(timeline, ensemble, intervals)
     except InputError as error:  # the data ends just after a long gap
-        stored.write(folder, None)
+        store_model(folder, ensemble, timeline.layout, intervals, sample, None)
         return [f"No forecast.csv. {error}"]
-    stored.write(folder, latest)
+    store_model(folder, ensemble, timeline.layout, intervals, sample, latest)
     if latest.needs:
         return [f"No forecast.csv. {latest.needs}"]
-    scaled, _ = ensemble.forecast(pool, latest.task(ensemble.encoder.columns, ensemble.window.horizon), latest.origins)
+    task = unscored(latest.inputs, ensemble.encoder.columns, ensemble.window.horizon)
+    scaled, _ = ensemble.forecast(pool, task, latest.origins)
     write_csv(folder / "forecast.csv", latest.table(scaled, intervals))
     return latest.warnings
 

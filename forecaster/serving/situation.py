@@ -23,6 +23,11 @@ from forecaster.training.jobs import Task
 ARRAYS = ("inputs", "stamps", "series", "origins", "center", "scale", "units")
 
 
+def unscored(inputs: np.ndarray, columns: Columns, horizon: int) -> Task:
+    """Scaled rows to forecast from, with no actual values."""
+    return Task(Arrays(inputs, np.full((len(inputs), columns.targets), np.nan, np.float32), columns), horizon)
+
+
 @dataclass(frozen=True)
 class Situation:
     """The rows are each series' last window followed by its horizon, series after series."""
@@ -69,10 +74,6 @@ class Situation:
     @property
     def target_names(self) -> list[str]:
         return self.layout.roles.targets
-
-    def task(self, columns: Columns, horizon: int) -> Task:
-        unknown = np.full((len(self.inputs), columns.targets), np.nan, np.float32)
-        return Task(Arrays(self.inputs, unknown, columns), horizon)
 
     def table(self, scaled: np.ndarray, intervals: Intervals) -> pd.DataFrame:
         forecast = scaled.astype(np.float64) * self.scale + self.center
