@@ -5,10 +5,6 @@ import torch.nn.functional as F
 from torch import Tensor
 
 
-def linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    return F.linear(x, weight.to(x.dtype), bias.to(x.dtype))
-
-
 def convolve(x: Tensor, weight: Tensor, bias: Tensor, lags: range) -> Tensor:
     padded = F.pad(x.permute(1, 2, 0), (lags[0], -lags[-1]))  # [batch, inputs, steps + padding]
     filters = weight.permute(1, 2, 0).to(x.dtype)

@@ -1,5 +1,7 @@
 """Where a convolution's taps read. A tap's lag is how many steps back it reads; a negative lag reads a later step."""
 
+NO_LAG = range(0, -1, -1)  # the single tap of a linear layer
+
 
 def tap_lags(kernel: int, dilation: int, looks: str) -> range:
     """The lags, oldest first, of a kernel that looks "back", "around" or "ahead". One of them is always 0."""

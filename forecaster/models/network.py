@@ -46,6 +46,8 @@ class Network(nn.Module):
         check_counts(1, hidden=hidden, layers=layers, heads=heads, key_size=key_size)
         check_counts(0, dense=dense)
         check_rates(dropout=dropout, head_dropout=head_dropout)
+        check_switches(residual=residual, bidirectional=bidirectional)
+        check_switches(layer_norm=layer_norm, variable_attention=variable_attention)
 
         self.encoder = nn.Sequential()  # [steps, batch, inputs] -> [steps, batch, width]
         self.receptive_field: int | None = None  # how many steps the convolutions see
@@ -97,6 +99,12 @@ def check_counts(least: int, **counts: object) -> None:
     for name, value in counts.items():
         if type(value) is not int or value < least:
             raise InputError(f"model.{name} is {value!r}; use a whole number of at least {least}.")
+
+
+def check_switches(**switches: object) -> None:
+    for name, value in switches.items():
+        if not isinstance(value, bool):
+            raise InputError(f"model.{name} is {value!r}; use true or false.")
 
 
 def check_rates(**rates: object) -> None:

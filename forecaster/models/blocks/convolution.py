@@ -8,7 +8,7 @@ from forecaster.kernels.taps import tap_lags
 
 
 class ConvLayer(nn.Module):
-    """A convolution that keeps the length, then the norm, ReLU and dropout."""
+    """A convolution that keeps the length, then the norm, ReLU, dropout and any skip connection."""
 
     def __init__(self, inputs: int, channels: int, lags: range, norm: str, dropout: float) -> None:
         super().__init__()
@@ -23,12 +23,12 @@ class ConvLayer(nn.Module):
     def filter_norms(self) -> Tensor:
         return self.weight.square().sum((0, 2), keepdim=True).sqrt()
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor, skip: Tensor | None) -> Tensor:
         weight = self.weight if self.gain is None else self.weight * (self.gain / self.filter_norms())
         if self.batch_norm is None:
-            return ops.convolve(x, weight, self.bias, self.lags, self.dropout)
+            return ops.convolve(x, weight, self.bias, self.lags, self.dropout, skip)
         y = ops.convolve(x, weight, self.bias, self.lags)
-        return self.dropout(self.batch_norm(y.flatten(0, 1)).relu_().view_as(y))
+        return ops.activate(self.batch_norm(y.flatten(0, 1)).view_as(y), self.dropout, skip)
 
 
 class ConvBlock(nn.Module):
@@ -39,17 +39,19 @@ class ConvBlock(nn.Module):
     ) -> None:
         super().__init__()
         self.residual = residual
-        self.layers = nn.Sequential(
-            *(ConvLayer(channels if layer else inputs, channels, lags, norm, dropout) for layer in range(layers))
+        self.layers = nn.ModuleList(
+            ConvLayer(channels if layer else inputs, channels, lags, norm, dropout) for layer in range(layers)
         )
         self.resize = nn.Linear(inputs, channels) if residual and inputs != channels else None
 
     def forward(self, x: Tensor) -> Tensor:
-        y = self.layers(x)
-        if not self.residual:
-            return y
-        skip = x if self.resize is None else ops.linear(x, self.resize.weight, self.resize.bias)
-        return (y + skip).relu_()
+        skip = x if self.residual else None
+        if self.resize is not None:
+            skip = ops.linear(x, self.resize.weight, self.resize.bias)
+        *inner, last = self.layers
+        for layer in inner:
+            x = layer(x, None)
+        return last(x, skip)
 
 
 class Convolutions(nn.Module):
