@@ -55,6 +55,7 @@ def _write_description(path, recipe):
         "window": {"lookback": 48, "horizon": recipe.horizon, "stride": 1},
         "model": {"_target_": f"absent.{recipe.model}", "hidden": {"type": "int", "low": 8, "high": 64}},
         "optimizer": {"_target_": f"absent.{recipe.optimizer}"},
+        "search": {"trials": recipe.trials if recipe.trials > 1 else 0},
         "seed": recipe.seed,
     }
     changes = recipe.changes or {}
@@ -130,12 +131,13 @@ def _write_test(path, recipe, rng):
     windows = pd.DataFrame({"series": pd.Categorical.from_codes(series, recipe.series)} if recipe.series else {})
     windows["origin"] = stamps(origin)
     windows.assign(**{name: losses for name, (_, losses) in scores.items()}).to_parquet(path / "comparison.parquet")
+    margins = rng.uniform(1, 2, (2, forecast.size))
     predictions = windows.loc[windows.index.repeat(horizon * targets)].assign(
         time=stamps(hours.ravel().repeat(targets)),
         step=np.tile(np.arange(1, horizon + 1).repeat(targets), len(windows)),
         target=pd.Categorical.from_codes(np.tile(np.arange(targets), hours.size), recipe.targets),
         **{"actual": actual.ravel(), "forecast": forecast.ravel()},
-        **{"lower": forecast.ravel() - 1.5, "upper": forecast.ravel() + 2},
+        **{"lower": forecast.ravel() - margins[0], "upper": forecast.ravel() + margins[1]},
     )
     predictions.to_parquet(path / "predictions.parquet", index=False)
     metrics = {

@@ -4,12 +4,14 @@ import pandas as pd
 
 from forecaster.compare.jobs import SCORES
 from forecaster.compare.ranking import Overall, Ranking
-from forecaster.compare.study import Study, describe, telling_keys
+from forecaster.compare.study import Study, describe, telling_keys, typed_keys
 
 
 def job_sheet(study: Study) -> pd.DataFrame:
     """A row for every job, finished or not."""
-    settings = {key: describe(key, study.jobs) for key in telling_keys(study.jobs)}
+    # A refused job's config lacks the defaults, so it would seem to differ in much more than was typed.
+    real = {*telling_keys(list(study.places)), *typed_keys(study.jobs)}
+    settings = {key: describe(key, study.jobs) for key in telling_keys(study.jobs) if key in real}
     rows = []
     for job in study.jobs:
         row: dict[str, object] = {"job": job.name, "status": job.status, "seed": job.seed} | {

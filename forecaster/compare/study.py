@@ -10,6 +10,7 @@ from forecaster.errors import InputError
 
 CHOICES = ("experiment", "model", "optimizer", "search")
 NAMED_ALONE = ("experiment", "model", "optimizer")  # "bilstm" needs no "model="
+SEARCHED = "searched"
 TASK_GROUPS = ("dataset", "window", "split", "backtest")
 IN_THE_SUBJECT = ("dataset", "dataset.name", "dataset.path", "dataset.target", "window.horizon")
 
@@ -66,7 +67,7 @@ class Study:
 
     def _place(self, result: Result, task: Task, settings: dict[str, str]) -> None:
         choices = result.job.settings
-        name = label(settings) or str(choices.get("model"))
+        name = label(settings) or str(choices.get("model") or "model")
         method = task.methods.setdefault(name, Method(name, settings, str(choices.get("optimizer"))))
         self.places[result.job] = task, method
         if method.results.setdefault(result.seed, result) is not result:
@@ -91,15 +92,17 @@ class Study:
 
 
 def label(settings: dict[str, str]) -> str:
-    given = {key: text for key, text in settings.items() if text and (key, text) != ("experiment", "null")}
+    """What goes without saying is left out: a key that is absent or searched as usual, and having no experiment."""
+    given = {key: text for key, text in settings.items() if text not in ("", SEARCHED)}
+    if given.get("experiment") == "null":
+        del given["experiment"]
     return ", ".join(text if key in NAMED_ALONE else f"{key}={text}" for key, text in given.items())
 
 
 def telling_keys(jobs: list[Job]) -> list[str]:
     """The settings that differ, less those that merely follow from a choice such as model=bilstm."""
     jobs = [job for job in jobs if job.settings]
-    typed = {".".join(text.lstrip("+~").split("=")[0].split(".")[:2]) for job in jobs for text in job.overrides}
-    found = []
+    typed, found = typed_keys(jobs), []
     for key in dict.fromkeys([*CHOICES, *(key for job in jobs for key in job.settings)]):
         causes = [*CHOICES, key.split(".")[0]] if "." in key else ["experiment"]
         siblings = defaultdict(list)
@@ -108,6 +111,11 @@ def telling_keys(jobs: list[Job]) -> list[str]:
         if any(_varies(key, group) for group in ([jobs] if key in typed else siblings.values())):
             found.append(key)
     return found
+
+
+def typed_keys(jobs: list[Job]) -> set[str]:
+    """The settings named on any job's command line, as far as `model.hidden` for `model.hidden.high=32`."""
+    return {".".join(text.lstrip("+~").split("=")[0].split(".")[:2]) for job in jobs for text in job.overrides}
 
 
 def describe(key: str, jobs: list[Job]) -> dict[Job, str]:
@@ -119,7 +127,7 @@ def describe(key: str, jobs: list[Job]) -> dict[Job, str]:
         if not isinstance(value, dict):
             return _text(value)
         differences = ", ".join(f"{part} {_text(item)}" for part, item in value.items() if part in parts)
-        return f"({differences})" if differences else "searched"
+        return f"({differences})" if differences else SEARCHED
 
     return {job: text(job.settings[key]) if key in job.settings else "" for job in jobs}
 

@@ -4,6 +4,7 @@ from itertools import cycle
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
@@ -13,7 +14,7 @@ from forecaster.report.gallery import BLUE, DASHES, GREY, INK, NARROW, PALE, PAL
 from forecaster.report.wording import METRICS, baseline_name, counted, number, shorten
 from forecaster.runs.folder import RunFolder
 
-RECENT_WINDOWS = 336
+STRETCH = 336  # windows in the printed forecast
 TIME_BANDS = 80
 
 
@@ -39,14 +40,16 @@ class ErrorFigures:
             self.residuals()
 
     def forecast(self) -> None:
-        excerpt, recent = self.excerpt, slice(max(0, self.windows - RECENT_WINDOWS), self.windows)
+        excerpt, stretch = self.excerpt, self.typical_stretch()
         with self.gallery.figure("forecast", WIDE, 0.9 + 1.5 * len(self.ends), self.synthetic) as figure:
             panels = figure.subplots(len(self.ends), sharex=True, sharey=True, squeeze=False)[:, 0]
             for axes, step in zip(panels, self.ends, strict=True):
-                times = excerpt.times[step, recent]
+                times = excerpt.times[step, : self.windows]
+                shown = np.flatnonzero((times >= stretch[0]) & (times <= stretch[1])) if stretch else range(len(times))
+                times = times[shown]
                 gaps = _gaps(times)
                 actual, forecast, lower, upper = (
-                    np.insert(cube[0, step, recent], gaps, np.nan)  # no line is drawn across a gap
+                    np.insert(cube[0, step, shown], gaps, np.nan)  # no line is drawn across a gap
                     for cube in (excerpt.actual, excerpt.forecast, excerpt.lower, excerpt.upper)
                 )
                 times = np.insert(times, gaps, times[gaps])
@@ -55,9 +58,21 @@ class ErrorFigures:
                 axes.plot(times, forecast, color=BLUE, linewidth=1.1, marker=marker, label="Forecast")
                 axes.fill_between(times, lower, upper, color=BLUE, alpha=0.17, lw=0, label=f"{self.level:.0%} interval")
                 axes.set(title=f"{counted(excerpt.steps[step], 'step')} ahead", xmargin=0)
+            if stretch:
+                panels[0].set_title("The stretch of the test period with the median error", loc="right", color=GREY)
             figure.supylabel(self.subject, size="medium")
             self.time_axis(panels[-1])
             legend_above(figure, 3)
+
+    def typical_stretch(self) -> tuple[Any, Any] | None:
+        """The first and last time of a stretch that is neither lucky nor unlucky. None if all of the test fits."""
+        near, far = self.excerpt.times[[0, -1], : self.windows]
+        count = (far <= near[-1]).sum() // STRETCH  # so that both panels have forecasts all along it
+        errors = pd.DataFrame(self.errors[-1, : count * STRETCH].reshape(count, STRETCH) ** 2).mean(axis=1).dropna()
+        if errors.empty:
+            return None
+        start = errors.sort_values(kind="stable").index[len(errors) // 2] * STRETCH
+        return far[start], far[start + STRETCH - 1]
 
     def by_step(self) -> None:
         test = self.scores["Model"]
@@ -130,6 +145,7 @@ class ErrorFigures:
             locator = dates.AutoDateLocator(minticks=3, maxticks=ticks + 1)
             formats = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%S.%f"]  # for ticks years apart, months apart, ...
             firsts, corner = ["", "%Y", *["%d %b"] * 3, "%H:%M"], ["", *["%Y"] * 2, *["%Y-%m-%d"] * 2, "%Y-%m-%d %H:%M"]
+            corner = [f"{text} {self.excerpt.zone}".strip() for text in corner]
             labels = dates.ConciseDateFormatter(locator, formats=formats, zero_formats=firsts, offset_formats=corner)
             axes.xaxis.set(major_locator=locator, major_formatter=labels)
         else:

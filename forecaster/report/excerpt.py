@@ -14,8 +14,8 @@ import pyarrow.parquet as pq
 from forecaster.report.wording import counted, listing
 from forecaster.runs.folder import RunFolder
 
-POINTS = 800_000  # forecasts shown. Each costs at most 4 bytes, as its time and interval compress to almost nothing
-PACKED_BYTES = 5_000_000  # when they do not, fewer are shown
+POINTS = 650_000  # forecasts shown. Each costs up to 8 bytes, since regular times compress to almost nothing
+PACKED_BYTES = 7_200_000  # when they do not, fewer are shown
 FEWEST_STEPS = 3
 BLANK = 2**16 - 1
 
@@ -27,6 +27,7 @@ class Excerpt:
     targets: list[str]
     steps: list[int]
     times: np.ndarray  # [steps, windows], on the local clock; integers for data without a time column
+    zone: str  # of that clock, where the data has one
     actual: np.ndarray  # this and the next three: [targets, steps, windows]
     forecast: np.ndarray
     lower: np.ndarray
@@ -104,7 +105,7 @@ def read_excerpt(run: RunFolder, points: int) -> Excerpt:
     picked = run.read("predictions.parquet", lambda path: _take(path, ["time", *cubes], rows.ravel()))
     first = run.read("predictions.parquet", lambda path: _take(path, ["target"], np.arange(target_count)))
     times = picked["time"].iloc[::target_count]
-    if isinstance(times.dtype, pd.DatetimeTZDtype):
+    if zone := str(getattr(times.dtype, "tz", "")):
         times = times.dt.tz_localize(None)
     return Excerpt(
         series=None if names is None else [str(name) for name in names[:series_count]],
@@ -112,6 +113,7 @@ def read_excerpt(run: RunFolder, points: int) -> Excerpt:
         targets=[str(name) for name in first["target"]],
         steps=(steps + 1).tolist(),
         times=times.to_numpy().reshape(rows.shape[:2]).T,
+        zone=zone,
         cuts=[text for text, applies in cuts.items() if applies],
         **{name: picked[name].to_numpy(float).reshape(rows.shape).T for name in cubes},
     )

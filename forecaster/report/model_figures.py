@@ -1,7 +1,5 @@
 """Figures of how the model was found and what it relies on. One with nothing to show is left out."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -84,18 +82,21 @@ class ModelFigures:
     def hyperparameters(self) -> None:
         shares = importance(self.trials).head(MOST_BARS)
         if len(shares):
-            colours = [BLUE if p_value < LEVEL else PALE for p_value in shares["p_value"]]
-            self.bars("hyperparameters", shares["share"], colours, "Variance of score ranks explained")
+            chance = shares["p_value"].to_numpy() >= LEVEL
+            self.bars("hyperparameters", shares["share"], chance, "Variance of score ranks explained")
 
     def inputs(self) -> None:
         rises = pd.Series(self.diagnostics["inputs"], dtype=float).dropna().nlargest(MOST_BARS)
         if len(rises):
-            self.bars("inputs", rises, [BLUE] * len(rises), "Rise in validation MSE when shuffled")
+            self.bars("inputs", rises, np.full(len(rises), False), "Rise in validation MSE when shuffled")
 
-    def bars(self, name: str, values: pd.Series, colours: Sequence[str], label: str) -> None:
+    def bars(self, name: str, values: pd.Series, chance: np.ndarray, label: str) -> None:
         with self.gallery.figure(name, NARROW, 2.7, self.synthetic) as figure:
             axes, rows = figure.subplots(), np.arange(len(values))
-            axes.barh(rows, values, 0.68, color=colours)
+            axes.barh(rows[~chance], values[~chance], 0.68, color=BLUE)
+            if chance.any():
+                axes.barh(rows[chance], values[chance], 0.68, color=PALE, label="Within chance")
+                legend_above(figure, 1)
             for row, value in enumerate(values):
                 text = f"{value:,.0%}" if abs(value) >= 0.1 else f"{value:z.1%}"
                 axes.annotate(text, (max(value, 0), row), (2, 0), textcoords="offset points", va="center", size=7)
@@ -103,11 +104,13 @@ class ModelFigures:
             right = max(0.01, values.max())
             axes.set(xlim=(min(0, 1.1 * values.min()), 1.18 * right), ylim=(max(len(rows), 5) - 0.5, -0.5))
             axes.set_xlabel(label, loc="right")
-            axes.xaxis.set(major_locator=MaxNLocator(4), major_formatter=PercentFormatter(1))
+            axes.xaxis.set(major_locator=MaxNLocator(5, steps=[1, 2, 5, 10]), major_formatter=PercentFormatter(1))
             axes.tick_params(axis="y", length=0)
             axes.grid(False)
 
 
 def cost_axes(axes: Axes) -> None:
     axes.set(xlabel="Cost (training windows seen)", ylabel="Coarse validation score", xlim=(0, None))
-    axes.xaxis.set(major_locator=MaxNLocator(5), major_formatter=FuncFormatter(lambda cost, _: brief(cost)))
+    axes.xaxis.set(
+        major_locator=MaxNLocator(7, steps=[1, 2, 5, 10]), major_formatter=FuncFormatter(lambda cost, _: brief(cost))
+    )

@@ -32,6 +32,7 @@ def write_report(run: RunFolder) -> None:
         run=run,
         source=PurePath(run.data["source"]).name,
         headline=headline(found),
+        searched=run.config["search"]["trials"] > 0,
         verdicts=found,
         excerpt=excerpt,
         packed=packed,

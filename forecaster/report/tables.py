@@ -46,6 +46,7 @@ class Table:
             r"\begin{table}",
             r"\centering",
             rf"\caption{{{latex(' '.join([f'{self.title}.', *self.notes]))}}}",
+            r"\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",  # shrunk only if too wide
             rf"\begin{{tabular}}{{{columns}}}",
             *[r"\toprule", header, r"\midrule", *body, r"\bottomrule"],

@@ -64,7 +64,7 @@ def test_a_winning_baseline_is_named(tmp_path):
     [
         ([{"seed": 0}, {"seed": 1}], ["tcn_bigru_attn"]),
         ([{"model": "a"}, {"model": "b", "optimizer": "gwo"}], ["a, ooa", "b, gwo"]),
-        ([{}, {"changes": {"model.hidden": 8}}], ["model.hidden=searched", "model.hidden=8"]),
+        ([{}, {"changes": {"model.hidden": 8}}], ["tcn_bigru_attn", "model.hidden=8"]),
         (
             [{}, {"changes": {"model.hidden": {"type": "int", "low": 8, "high": 32}}}],
             ["model.hidden=(high 64)", "model.hidden=(high 32)"],

@@ -10,6 +10,7 @@ from fabricated import fabricate
 from forecaster.errors import InputError
 from forecaster.evaluation.significance import Verdict
 from forecaster.report import excerpt, wording
+from forecaster.report.error_figures import STRETCH, ErrorFigures
 from forecaster.report.gallery import Gallery
 from forecaster.report.page import headline, write_report
 from forecaster.report.tensorboard import write_tensorboard
@@ -100,6 +101,14 @@ def test_an_excerpt_shrinks_until_it_fits(panel, monkeypatch):
     monkeypatch.setattr(excerpt, "PACKED_BYTES", 8000)
     part, packed = excerpt.fit_to_page(panel)
     assert len(packed["bytes"]) <= 8000 and part.cuts
+
+
+def test_the_printed_forecast_is_the_stretch_with_the_median_error(tmp_path):
+    run = fabricate(tmp_path / "run", windows=3 * STRETCH + 3, start=0)
+    drawing = ErrorFigures(Gallery(tmp_path), run, excerpt.read_excerpt(run, 10**6))
+    drawing.errors[:, :STRETCH] *= 9
+    drawing.errors[:, STRETCH : 2 * STRETCH] /= 9
+    assert drawing.typical_stretch() == (2 * STRETCH + 4, 3 * STRETCH + 3)
 
 
 def test_truncated_predictions_are_reported_as_damage(tmp_path):
