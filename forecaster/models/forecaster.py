@@ -98,6 +98,8 @@ class Forecaster(nn.Module):
         """[batch, steps, targets + others] -> [batch * targets, steps, 1 + others]."""
         targets = self.columns.targets
         own = window[:, :, :targets].transpose(1, 2).reshape(-1, self.design.lookback, 1)
+        if targets == self.columns.total:  # ONNX misreads the shape of an empty tensor that is repeated
+            return own
         return torch.cat([own, window[:, :, targets:].repeat_interleave(targets, dim=0)], 2)
 
 
@@ -131,5 +133,6 @@ class StepDecoder(nn.Module):
 
     def forward(self, summary: Tensor, future: Tensor, draft: Tensor) -> Tensor:
         shift, gain = self.from_summary(summary).unsqueeze(1).chunk(2, dim=2)
-        hidden = self.from_step(torch.cat([future, draft], 2)) + self.position + shift
+        step = torch.cat([future, draft], 2) if future.shape[2] else draft  # see Forecaster._separate
+        hidden = self.from_step(step) + self.position + shift
         return self.output(hidden.relu() * (1 + gain))
