@@ -16,16 +16,15 @@ from forecaster.kernels.cpu.activations import tanh_
 LEAST_WORK_FOR_BFLOAT16 = 56 * 56 * 64
 
 
-def visit_order(sequence: Tensor, direction: int, axis: int = 0) -> Tensor:
+def visit_order(sequence: Tensor, direction: int) -> Tensor:
     """From time order to the order in which a direction visits the steps, or back."""
-    return sequence.flip(axis) if direction else sequence
+    return sequence.flip(0) if direction else sequence
 
 
 def feature_rows(buffer: Tensor, dtype: torch.dtype) -> Tensor:
     """[steps, directions, features, batch] -> [directions, features, steps * batch], for products over all steps."""
-    return (
-        buffer.permute(1, 2, 0, 3).to(dtype, memory_format=torch.contiguous_format, copy=True).contiguous().flatten(2)
-    )
+    moved = buffer.permute(1, 2, 0, 3)
+    return moved.new_empty(moved.shape, dtype=dtype).copy_(moved).flatten(2)
 
 
 class Gru(torch.autograd.Function):
@@ -35,8 +34,7 @@ class Gru(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, w_input: Tensor, w_hidden: Tensor, b_input: Tensor, b_hidden: Tensor) -> Tensor:
         (steps, batch, _), (directions, _, hidden) = x.shape, w_hidden.shape
         scan_type = x.dtype if hidden * hidden * batch >= LEAST_WORK_FOR_BFLOAT16 else torch.float32
-        w_input, w_hidden = w_input.to(x.dtype), w_hidden.to(scan_type)
-        inputs = [visit_order(x, direction).flatten(0, 1) for direction in range(directions)]
+        rows, w_input, w_hidden = x.flatten(0, 1), w_input.flatten(0, 1).to(x.dtype), w_hidden.to(scan_type)
 
         # `gates` starts as all that is added to w_hidden @ state. It ends as the reset gate, the update gate and
         # the state's share of the proposal. `proposals` starts as the input's share and ends as the proposal.
@@ -44,12 +42,12 @@ class Gru(torch.autograd.Function):
         proposals = gates.new_empty((steps, directions, hidden, batch))
         both_gates, shares = gates.split_with_sizes((2 * hidden, hidden), 2)
         bias = b_input.clone()
-        bias[:, : 2 * hidden] += b_hidden[:, : 2 * hidden]
-        bias = bias.to(x.dtype).unsqueeze(2)
-        for direction, rows in enumerate(inputs):
-            projected = torch.addmm(bias[direction], w_input[direction], rows.T).view(-1, steps, batch).transpose(0, 1)
-            both_gates[:, direction] = projected[:, : 2 * hidden]
-            proposals[:, direction] = projected[:, 2 * hidden :]
+        bias[:, : 2 * hidden].add_(b_hidden[:, : 2 * hidden])
+        projected = torch.addmm(bias.to(x.dtype).view(-1, 1), w_input, rows.T).view(directions, -1, steps, batch)
+        for direction, part in enumerate(projected.transpose(1, 2).unbind()):
+            part = visit_order(part, direction)
+            both_gates[:, direction] = part[:, : 2 * hidden]
+            proposals[:, direction] = part[:, 2 * hidden :]
         shares.copy_(b_hidden[:, 2 * hidden :, None].to(scan_type))
 
         states = gates.new_empty((steps + 1, directions, hidden, batch))
@@ -65,12 +63,12 @@ class Gru(torch.autograd.Function):
         output = x.new_empty((directions, hidden, steps, batch))
         for direction in range(directions):
             output[direction] = visit_order(states[1:, direction], direction).transpose(0, 1)
-        ctx.save_for_backward(w_input, w_hidden, gates, proposals, states, *inputs)
+        ctx.save_for_backward(rows, w_input, w_hidden, gates, proposals, states)
         return output.flatten(0, 1).permute(1, 2, 0)
 
     @staticmethod
     def backward(ctx: Any, doutput: Tensor) -> tuple[Tensor | None, ...]:
-        w_input, w_hidden, gates, proposals, states, *inputs = ctx.saved_tensors
+        rows, w_input, w_hidden, gates, proposals, states = ctx.saved_tensors
         steps, directions, hidden, batch = proposals.shape
         resets, updates, shares = gates.chunk(3, 2)
         dstates = torch.empty_like(proposals)
@@ -94,16 +92,15 @@ class Gru(torch.autograd.Function):
             if step:
                 dstate[step - 1].addcmul_(dstate[step], update[step]).baddbmm_(w_back, dgate[step])
 
-        drows = feature_rows(dgates, w_input.dtype)
-        dw_hidden = drows @ feature_rows(states[:-1], w_input.dtype).transpose(1, 2)
+        drows = feature_rows(dgates, rows.dtype)
+        dw_hidden = torch.bmm(drows, feature_rows(states[:-1], rows.dtype).transpose(1, 2))
         db_hidden = drows.sum(2)
         # The input's side has the same gradients for the two gates, and the proposal's in place of the share's.
-        drows.view(directions, -1, steps, batch)[:, 2 * hidden :] = dproposals.mul_(dstates).permute(1, 2, 0, 3)
-        dw_input, dx = torch.empty_like(w_input), None
-        for direction, rows in enumerate(inputs):
-            torch.mm(drows[direction], rows, out=dw_input[direction])
-            if ctx.needs_input_grad[0]:
-                part = torch.mm(drows[direction].T, w_input[direction], out=torch.empty_like(rows))
-                part = visit_order(part.view(steps, batch, -1), direction)
-                dx = part if dx is None else dx.add_(part)
-        return dx, dw_input, dw_hidden, drows.sum(2), db_hidden
+        dprojected = drows.view(directions, -1, steps, batch)
+        dprojected[:, 2 * hidden :] = dproposals.mul_(dstates).permute(1, 2, 0, 3)
+        if directions == 2:
+            dprojected[1] = dprojected[1].flip(1)  # back in time order, so that one product serves both directions
+        dx, dcolumns = None, drows.flatten(0, 1)
+        if ctx.needs_input_grad[0]:
+            dx = torch.mm(dcolumns.T, w_input, out=torch.empty_like(rows)).view(steps, batch, -1)
+        return dx, torch.mm(dcolumns, rows).view(directions, 3 * hidden, -1), dw_hidden, drows.sum(2), db_hidden

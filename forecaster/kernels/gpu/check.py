@@ -17,7 +17,7 @@ from forecaster.kernels.taps import tap_lags
 
 log = logging.getLogger(__name__)
 
-TOLERANCE = 0.02  # relative error; rounding to bfloat16 accounts for about a quarter of it
+TOLERANCE = 0.02  # relative error; rounding to bfloat16 accounts for about a fifth of it
 STEPS, BATCH = 7, 75  # several tiles of rows, and a ragged last one
 
 
