@@ -24,9 +24,8 @@ class ErrorFigures:
         self.level = run.metrics["intervals"]["level"]
         baselines = {baseline_name(name): scores for name, scores in run.metrics["baselines"].items()}
         self.scores: dict[str, Any] = {"Model": run.metrics["test"], **baselines}
-        self.subject = shorten(excerpt.targets[0], 28) + (
-            f" ({shorten(excerpt.series[0], 16)})" if excerpt.series else ""
-        )
+        series = f" ({shorten(excerpt.series[0], 12)})" if excerpt.series else ""
+        self.subject = shorten(excerpt.targets[0], 20 if series else 34) + series
         self.windows = excerpt.borders[1]
         self.errors = (excerpt.forecast[0] - excerpt.actual[0])[:, : self.windows]  # [steps, windows]
         self.ends = sorted({0, len(excerpt.steps) - 1})  # the nearest and the farthest step
@@ -117,7 +116,7 @@ class ErrorFigures:
                 label = f"{counted(self.excerpt.steps[step], 'step')} ahead"
                 axes.stairs(shares, edges, fill=True, facecolor=(colour, 0.18), edgecolor=colour, lw=1, label=label)
             axes.axvline(0, color=GREY, linewidth=0.6)
-            axes.set(xlabel=f"Forecast − actual, {self.subject}", ylabel="Share of forecasts (%)")
+            axes.set(xlabel=f"Forecast − actual\n{self.subject}", ylabel="Share of forecasts (%)")
             axes.locator_params(axis="x", nbins=6)
             legend_above(figure, 2)
 

@@ -38,7 +38,7 @@ STYLE = {
     "axes.spines.right": False,
     "axes.linewidth": 0.6,
     "axes.axisbelow": True,
-    "axes.formatter.useoffset": False,
+    "axes.formatter.offset_threshold": 7,
     "axes.grid": True,
     "axes.grid.axis": "y",
     "grid.color": "#e8e8e8",

@@ -100,7 +100,7 @@ class ModelFigures:
             for row, value in enumerate(values):
                 text = f"{value:,.0%}" if abs(value) >= 0.1 else f"{value:z.1%}"
                 axes.annotate(text, (max(value, 0), row), (2, 0), textcoords="offset points", va="center", size=7)
-            axes.set_yticks(rows, [shorten(key, 22 if str(key).isascii() else 14) for key in values.index])
+            axes.set_yticks(rows, [shorten(key, 22) for key in values.index])
             right = max(0.01, values.max())
             axes.set(xlim=(min(0, 1.1 * values.min()), 1.18 * right), ylim=(max(len(rows), 5) - 0.5, -0.5))
             axes.set_xlabel(label, loc="right")

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 
+from rich.cells import cell_len
+
 MISSING = "–"
 NAMES = {"persistence": "Persistence", "seasonal_naive": "Seasonal naive", "ridge": "Ridge", "lightgbm": "LightGBM"}
 METRICS = {
@@ -79,4 +81,5 @@ def printable(text: object) -> str:
 def shorten(text: object, limit: int = 40) -> str:
     """Both ends are kept, since similar names tend to differ at the end."""
     line = printable(text)
-    return line if len(line) <= limit else f"{line[: limit // 2]}…{line[-(limit // 2 - 1) :]}"
+    limit = limit * len(line) // max(1, cell_len(line))  # a Chinese character is two wide
+    return line if len(line) <= limit else f"{line[: limit // 2]}…{line[len(line) - (limit - 1) // 2 :]}"

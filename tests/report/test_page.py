@@ -179,3 +179,8 @@ def test_wording():
     assert [wording.spread(12.345, 0.1), wording.spread(2, float("nan"))] == ["12.35 ± 0.10", "2.000"]
     assert [wording.brief(count) for count in (640, 999_999, 1_250_000)] == ["640", "1M", "1.25M"]
     assert [wording.change(gain) for gain in (0.25, -0.031, -19)] == ["25.0% lower", "3.1% higher", "20× as high"]
+    assert [wording.shorten(name, 8) for name in ("turbine", "turbine_012", "一号机组功率")] == [
+        "turbine",
+        "turb…012",
+        "一号…率",
+    ]
