@@ -55,7 +55,7 @@ def choose_features(
                     unused[name] = "free text"
             elif group == "past" and options.features is None and is_counter(values, timeline.series[seen]):
                 unused[name] = "row counter"
-            elif _is_angle(name, values) if angles is None else name in angles:
+            elif is_angle(name, values) if angles is None else name in angles:
                 features.append(Feature(name=f"{name} sin", source=name, group=group, kind="sin"))
                 features.append(Feature(name=f"{name} cos", source=name, group=group, kind="cos"))
             else:
@@ -76,9 +76,9 @@ def is_counter(values: np.ndarray, series: np.ndarray) -> bool:
     return bool(np.isclose(changes, np.median(changes), rtol=1e-6, atol=0).mean() > 0.6)
 
 
-def _is_angle(name: str, values: np.ndarray) -> bool:
+def is_angle(name: str, values: np.ndarray) -> bool:
     """Whether the values are degrees round a circle: they cover most of it, and are named so or wrap round."""
-    low, high = values.min(), values.max()
+    low, high = values.min(initial=np.inf), values.max(initial=-np.inf)
     if low < -180.5 or high > 360.5 or not 270 <= high - low <= 361:
         return False
     if ANGLE_NAME.search(name.lower()):

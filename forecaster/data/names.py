@@ -1,10 +1,12 @@
-"""Matching the column names that a user types to those in a file."""
+"""Matching the column names that a user types to those in a file, and naming things in messages."""
 
 import difflib
 import re
 import shlex
 import unicodedata
 from collections.abc import Iterable, Sequence
+
+import numpy as np
 
 from forecaster.errors import InputError
 
@@ -52,3 +54,9 @@ def listed(items: Iterable[object], limit: int = 3) -> str:
 def override(option: str, names: Sequence[str]) -> str:
     """The argument that sets an option to these columns, as it is typed in a shell."""
     return shlex.quote(f"{option}={','.join(names)}")
+
+
+def rows_named(numbers: Sequence[int] | np.ndarray) -> str:
+    first = ", ".join(str(number) for number in numbers[:3])
+    more = f" and {len(numbers) - 3:,} more" if len(numbers) > 3 else ""
+    return f"row{'s' if len(numbers) > 1 else ''} {first}{more}"

@@ -23,6 +23,7 @@ def find_seasons(timeline: Timeline, rows: np.ndarray) -> tuple[int, ...]:
         # A week is compared with other whole days, so that a daily cycle alone does not pass for a weekly one.
         inner = found[-1] if found and period >= 2 * found[-1] else 1
         aside = period // inner // 2 * inner
+        # Regular gaps leave some lags with few pairs, which are no fair comparison.
         if period + aside < len(distance) and _dip(distance, period, aside) > 0.01 + noise:
             found.append(period)
     # A cycle of its own length can make a calendar period look like a shallow dip, so a far deeper one wins.

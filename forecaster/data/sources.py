@@ -35,14 +35,14 @@ def locate(options: DatasetOptions) -> Path:
         ) from None
 
 
-def checksum(*sources: Source) -> str:
+def checksum(*sources: Source | None) -> str:
     """The SHA-256 of the sources' content, one after the other."""
     digest = hashlib.sha256()
     for source in sources:
         if isinstance(source, pd.DataFrame):
             digest.update(repr(list(source.columns)).encode())
             digest.update(pd.util.hash_pandas_object(source).to_numpy().tobytes())
-        else:
+        elif source is not None:
             with source.open("rb") as file:
                 hashlib.file_digest(file, lambda: digest)
     return digest.hexdigest()

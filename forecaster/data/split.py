@@ -126,7 +126,7 @@ def _auto_lookback(
     """From about two short seasons to about one long one, leaving a short series most of its windows."""
     short, long = (seasons[0], seasons[-1]) if seasons else (1, 1)
     shortest = min(max(24, 2 * short, window.horizon), 96)
-    longest = min(max(2 * shortest, 2 * short, 2 * window.horizon, long), LONGEST_AUTO)
+    longest = min(max(2 * shortest, 2 * short, 2 * window.horizon, long, 96), LONGEST_AUTO)
     lengths = np.bincount(timeline.segments[train], minlength=1)
     typical = np.quantile(lengths[timeline.segments[train]], 0.25) if train.any() else 0
     longest = min(longest, max(int(typical - window.horizon) // 4, 4), window.reach or longest)

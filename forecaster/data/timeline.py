@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from forecaster.data.layout import Layout
+from forecaster.data.layout import Layout, wall_clock
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,9 @@ class Timeline:
     labels: dict[str, list[str]]
     ahead: Ahead
     repairs: list[str]
-    source: str
-    checksum: str
-    synthetic: bool
+    source: str = ""
+    checksum: str = ""
+    synthetic: bool = False
 
     def __len__(self) -> int:
         return len(self.series)
@@ -70,10 +70,7 @@ class Timeline:
         return np.concatenate([[0], np.cumsum(breaks)]).astype(np.int32)[: len(self)]
 
     def local_stamps(self) -> np.ndarray:
-        """What the clock on the wall showed."""
-        if self.offsets is not None:
-            return self.stamps + self.offsets
-        return self.times.tz_localize(None).to_numpy().view(np.int64) if self.layout.zone else self.stamps
+        return wall_clock(self.stamps, self.layout.zone, self.offsets)
 
     def column(self, name: str) -> np.ndarray:
         return self.inputs[name] if name in self.inputs else self.targets[:, self.target_names.index(name)]
