@@ -1,8 +1,11 @@
 """Runs jobs inside a worker: one at a time on a CPU core, or many in turn on a GPU's streams."""
 
+import errno
 import gc
 import inspect
 import pkgutil
+import re
+import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,41 +17,45 @@ import torch
 
 from forecaster import kernels
 from forecaster.errors import ForecastError, InputError
-from forecaster.training import cuda
+from forecaster.training.cards import claim_card
+from forecaster.training.cuda import Card
 from forecaster.training.inference import explain, predict
 from forecaster.training.jobs import Explain, Job, Predict, Task, Train, Vet
-from forecaster.training.lane import Lane, Work
+from forecaster.training.lane import Lane, Processor, Work
 from forecaster.training.loop import train
 from forecaster.training.pool import Crash, Hardware
 from forecaster.training.windows import Windows
 
+NO_MEMORY = re.compile(r"MemoryError|out of memory|allocate memory|bad_alloc|ALLOC(ATION)?_FAILED")
+GPU_FAULT = re.compile(r"CUDA|CUBLAS|CUDNN|cuDNN")
+
 
 def serve(request: str, sweep: Path | None, inbox: SimpleQueue[Any], answer: Callable[[Any], None]) -> None:
     torch.set_num_threads(1)
-    if request == "auto":
-        request = "cuda" if torch.cuda.is_available() else "cpu"
-    device = torch.device(request)
-    if device.type == "cuda":
-        cards = torch.cuda.device_count()
-        if (device.index or 0) >= cards:
-            answer(InputError(f"device={request}: torch sees {cards} CUDA devices; use device=cpu or device=auto"))
-            return
-        card, _lock = cuda.claim_card(sweep, cards) if sweep and device.index is None else (device.index or 0, None)
-        device = torch.device("cuda", card)
-        torch.cuda.set_device(device)
-        torch.backends.cudnn.deterministic = True
-    kernels.prepare(device)
-    engine = Engine(device, answer)
-    name = f"{device} ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else "cpu"
-    answer(Hardware(name, len(engine.idle)))
+    try:
+        device, began = torch.device(request if request != "auto" else _best_device()), time.monotonic()
+        if device.type == "cuda":
+            cards = _cards(device)
+            card, _lock = claim_card(sweep, cards) if sweep else (cards[0], None)  # held until this process ends
+            device = torch.device("cuda", card)
+            torch.cuda.set_device(device)
+        waited = time.monotonic() - began
+        kernels.prepare(device)
+        processor = Card(device) if device.type == "cuda" else Processor()
+    except InputError as refusal:
+        return answer(refusal)
+    except RuntimeError as error:  # such as a card that others have filled
+        return answer(ForecastError(f"device={request} cannot be used: {_one_line(error)}"))
+    engine = Engine(processor, answer)
+    answer(Hardware(processor.name, len(processor.lanes), waited))
     gc.freeze()  # torch's own objects never die, and would be walked at every collection
-    while True:
+    while not engine.broken:
         while not inbox.empty() or not engine.busy:
             engine.accept(inbox.get())
         engine.turn()
 
 
-@dataclass
+@dataclass(eq=False)
 class _Running:
     ticket: int
     lane: Lane
@@ -56,60 +63,86 @@ class _Running:
 
 
 class Engine:
-    def __init__(self, device: torch.device, answer: Callable[[Any], None]) -> None:
-        self.device, self.answer = device, answer
-        self.on_gpu = device.type == "cuda"
-        self.idle = [cuda.CudaLane(device) for _ in range(cuda.MAX_STREAMS)] if self.on_gpu else [Lane()]
-        self.waiting: deque[tuple[int, Job, Windows]] = deque()
+    """`answer` is given (ticket, result) for each job. A job's result is an exception if it failed."""
+
+    def __init__(self, processor: Processor, answer: Callable[[Any], None]) -> None:
+        self.processor, self.answer = processor, answer
+        self.idle = list(processor.lanes)
+        self.waiting: deque[tuple[int, Job, Task]] = deque()
         self.running: list[_Running] = []
-        self.full = False
+        self.windows: Windows | None = None  # of the latest job's task
+        self.full = False  # until a job ends
+        self.broken = False  # the pool will start a new worker, and hand it every job that is still unanswered
 
     @property
     def busy(self) -> bool:
-        return bool(self.waiting or self.running)
+        return not self.broken and bool(self.waiting or self.running)
 
     def accept(self, message: Task | tuple[int, Job]) -> None:
         if isinstance(message, Task):
-            self.windows = Windows(message, self.device)
-            if self.on_gpu:
-                torch.cuda.current_stream().synchronize()  # other streams will read these rows
+            self.task = message
         else:
-            self.waiting.append((*message, self.windows))
+            self.waiting.append((*message, self.task))
 
     def turn(self) -> None:
         """Start one more job if there is room, and let every running one continue a little."""
-        if self.waiting and self.idle and self._has_room():
-            ticket, job, windows = self.waiting.popleft()
+        try:
+            if self.waiting and self.idle and not self.full:
+                ticket = self.waiting[0][0]
+                self._start()
+            for job in list(self.running):
+                ticket = job.ticket
+                self._continue(job)
+        except Exception as error:
+            self.broken = True
+            message = _one_line(error)
+            self.answer((ticket, Crash(message, retry=True, memory=bool(NO_MEMORY.search(message)))))
+
+    def _start(self) -> None:
+        ticket, job, task = self.waiting[0]
+        if self.windows is None or self.windows.task is not task:
+            self.windows = None  # so that the memory need not hold both
+            self.windows = self.processor.load(task)
+        self.full = not self.processor.make_room(len(self.running))
+        if not self.full:
+            self.waiting.popleft()
             lane = self.idle.pop()
-            self.running.append(_Running(ticket, lane, _work(job, windows, lane)))
-        for job_in_hand in list(self.running):
-            try:
-                if isinstance(job_in_hand.lane, cuda.CudaLane):
-                    with torch.cuda.stream(job_in_hand.lane.stream):
-                        next(job_in_hand.work)
-                else:
-                    next(job_in_hand.work)
-            except StopIteration as end:
-                self._end(job_in_hand, end.value)
-            except ForecastError as error:
-                self._end(job_in_hand, error)
-            except Exception as error:
-                message = f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
-                memory = isinstance(error, MemoryError | torch.OutOfMemoryError) or "allocate memory" in message
-                # After these, a CUDA context or its cache cannot be trusted: the pool starts a new worker.
-                self._end(job_in_hand, Crash(message, retry=memory or (self.on_gpu and "CUDA" in message)))
+            self.running.append(_Running(ticket, lane, _work(job, self.windows, lane)))
 
-    def _has_room(self) -> bool:
-        if self.running and not self.full and not cuda.has_room(self.device, len(self.running)):
-            torch.cuda.empty_cache()  # finished candidates' graphs may still hold their pools
-            self.full = not cuda.has_room(self.device, len(self.running))
-        return not self.full
-
-    def _end(self, job: _Running, result: Any) -> None:
+    def _continue(self, job: _Running) -> None:
+        try:
+            with job.lane.active():
+                return next(job.work)
+        except StopIteration as end:
+            result = end.value
+        except ForecastError as error:
+            result = error.with_traceback(None)
+        except Exception as error:
+            message = _one_line(error)
+            if NO_MEMORY.search(message) or GPU_FAULT.search(message):
+                raise  # it may not be this job's fault, and after it a CUDA context cannot be trusted
+            full_disk = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+            result = ForecastError(message) if full_disk else Crash(message)  # only a Crash counts against a candidate
+        job.lane.release()
         self.running.remove(job)
         self.idle.append(job.lane)
         self.full = False
         self.answer((job.ticket, result))
+
+
+def _best_device() -> str:
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def _cards(device: torch.device) -> list[int]:
+    present = torch.cuda.device_count()
+    if cards := [card for card in range(present) if device.index in (None, card)]:
+        return cards
+    raise InputError(f"device={device}: torch sees {present} CUDA devices; use device=cpu or device=auto")
+
+
+def _one_line(error: Exception) -> str:
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
 
 
 def _work(job: Job, windows: Windows, lane: Lane) -> Work[Any]:

@@ -13,7 +13,7 @@ from forecaster.training.jobs import Explain, Explanation, Fitness, Predict, Wei
 from forecaster.training.lane import Lane, Work
 from forecaster.training.windows import Windows
 
-SAMPLES = {"cpu": 256, "cuda": 2048}  # in one forward pass
+SAMPLES = {"cpu": 256, "cuda": 1024}  # in one forward pass
 
 
 def restore(design: Design, weights: Weights, columns: Columns, horizon: int) -> Forecaster:

@@ -1,12 +1,16 @@
 """Where a job runs. Jobs are generators that yield whenever others may have a turn."""
 
-from collections.abc import Callable, Generator
-from typing import TypeAlias, TypeVar
+from collections.abc import Callable, Generator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
+import torch
 from torch import Tensor
 
+from forecaster.training.jobs import Task
 from forecaster.training.learner import Learner
+from forecaster.training.windows import Windows
 
 Result = TypeVar("Result")
 Work: TypeAlias = Generator[None, None, Result]
@@ -14,6 +18,10 @@ Work: TypeAlias = Generator[None, None, Result]
 
 class Lane:
     """A CPU core: everything happens at once, and nothing is ever waited for."""
+
+    def active(self) -> AbstractContextManager[Any]:
+        """Surrounds each turn of the lane's job."""
+        return nullcontext()
 
     def stepper(self, learner: Learner) -> Callable[[], None]:
         return learner.step
@@ -23,8 +31,29 @@ class Lane:
         yield
 
     def read(self, tensor: Tensor) -> Work[np.ndarray]:
+        return (yield from self.read_all([tensor]))[0]
+
+    def read_all(self, tensors: Sequence[Tensor]) -> Work[list[np.ndarray]]:
         yield
-        return tensor.numpy().copy()
+        return [tensor.numpy().copy() for tensor in tensors]
+
+    def release(self) -> None:
+        """Called when the job has ended, before the lane is given another."""
+
+
+class Processor:
+    """What one worker computes on: here a CPU core, which is one lane."""
+
+    def __init__(self) -> None:
+        self.name, self.device = "cpu", torch.device("cpu")
+        self.lanes = [Lane()]
+
+    def load(self, task: Task) -> Windows:
+        return Windows(task, self.device)
+
+    def make_room(self, running: int) -> bool:
+        """Whether one more job may start beside those that are running. A job alone always may."""
+        return True
 
 
 def finish(work: Work[Result]) -> Result:

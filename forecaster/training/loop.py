@@ -77,9 +77,8 @@ class _Training:
         if not self.job.checks:
             with self.learner.evaluating() as model:
                 self.best_state = _snapshot(model)
-        weights = {}
-        for name, tensor in self.best_state.items():
-            weights[name] = yield from self.lane.read(tensor)
+        arrays = yield from self.lane.read_all(list(self.best_state.values()))
+        weights = dict(zip(self.best_state, arrays, strict=True))
         outcome = Outcome(
             status="ok",
             score=self.best_score,

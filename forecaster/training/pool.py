@@ -24,6 +24,7 @@ from forecaster.training.jobs import Job, Task
 
 log = logging.getLogger(__name__)
 
+WORKER = "forecaster.training.worker"
 ATTEMPTS = 3  # all but the first run alone
 WORKER_BYTES = 600 * 2**20  # torch and one candidate, without the data
 ENVIRONMENT = {
@@ -31,10 +32,11 @@ ENVIRONMENT = {
     "MKL_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "CUBLAS_WORKSPACE_CONFIG": ":4096:8",  # the same sums whatever else runs on the card
+    "CUDNN_CONV_WSCAP_DBG": "256",  # MiB; without a cap, the free memory decides which algorithms may be chosen
     "CUDA_DEVICE_MAX_CONNECTIONS": "32",  # a hardware queue for each stream
     # Otherwise glibc returns each step's activations to the system, and faults them in again at the next.
-    "MALLOC_MMAP_THRESHOLD_": str(2**25),
-    "MALLOC_TRIM_THRESHOLD_": str(2**29),
+    "MALLOC_MMAP_THRESHOLD_": str(2**30),
+    "MALLOC_TRIM_THRESHOLD_": str(2**30),
 }
 
 
@@ -42,12 +44,15 @@ ENVIRONMENT = {
 class Hardware:
     name: str
     lanes: int  # jobs that one worker runs at once
+    waited: float = 0.0  # seconds, for a card that another job of the sweep held
 
 
 class Crash(ForecastError):
-    def __init__(self, message: str, retry: bool = False) -> None:
+    """A job's failure. With `retry` it may not be the job's fault: the worker is replaced, and the job tried again."""
+
+    def __init__(self, message: str, retry: bool = False, memory: bool = False) -> None:
         super().__init__(message)
-        self.retry = retry
+        self.retry, self.memory = retry, memory
 
 
 @dataclass(order=True)
@@ -63,7 +68,7 @@ class _Ticket:
 @dataclass(eq=False)
 class _Worker:
     process: subprocess.Popen[bytes]
-    lanes: int = 0  # until it has started
+    lanes: int = 0  # until it has started; -1 once it has broken down
     task: Task | None = None
     tickets: dict[int, _Ticket] = field(default_factory=dict)
 
@@ -72,11 +77,13 @@ class Pool:
     """`workers` limits the processes on a CPU and the streams on a GPU. `sweep` is where jobs share out the cards."""
 
     def __init__(self, device: str, workers: int | None, cores: int, sweep: Path | None = None) -> None:
-        self._command = [sys.executable, "-P", "-m", "forecaster.training.worker", device, str(sweep or "")]
+        self._command = [sys.executable, "-P", "-m", WORKER, device, str(sweep or "")]
         self._limit, self.cores = workers, cores
         self._lock = threading.RLock()
         self._workers: list[_Worker] = []
+        self._listeners: list[threading.Thread] = []
         self._waiting: list[_Ticket] = []
+        self.waited = 0.0  # seconds in which there was no card to work on
         self._numbers = count()
         self._hardware: Future[Hardware] = Future()
         self._failed_starts = 0
@@ -88,12 +95,9 @@ class Pool:
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
-            self._ended = ForecastError("the workers were stopped")
-            workers = list(self._workers)
-        for worker in workers:
-            worker.process.kill()
-        for worker in workers:
-            worker.process.wait()
+            self._give_up(ForecastError("the workers were stopped"))
+        for listener in self._listeners:  # one may still be storing a result
+            listener.join()
 
     @property
     def hardware(self) -> Hardware:
@@ -131,7 +135,7 @@ class Pool:
                 worker.process.stdin.flush()
 
     def _most_workers(self, task: Task) -> int:
-        if not self._hardware.done() or self.hardware.name != "cpu":
+        if not self._hardware.done() or self.hardware.name != "cpu" or self._failed_starts >= ATTEMPTS:
             return 1
         each = WORKER_BYTES + 3 * task.arrays.inputs.nbytes
         return self._limit or max(1, min(self.cores, len(self._workers) + psutil.virtual_memory().available // each))
@@ -142,41 +146,49 @@ class Pool:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={**os.environ, **ENVIRONMENT, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-            start_new_session=True,  # Ctrl-C is the parent's to handle
+            process_group=0,  # Ctrl-C is the parent's to handle
         )
         worker = _Worker(process)
         self._workers.append(worker)
-        threading.Thread(target=self._listen, args=(worker,), daemon=True).start()
+        listener = threading.Thread(target=self._listen, args=(worker,), daemon=True)
+        listener.start()
+        self._listeners.append(listener)
 
     def _listen(self, worker: _Worker) -> None:
         assert worker.process.stdin and worker.process.stdout
-        cause = None
-        with worker.process.stdout as answers, suppress(EOFError, pickle.UnpicklingError):
-            while cause is None:
-                cause = self._receive(worker, pickle.load(answers))
-        worker.process.kill()
-        code = worker.process.wait()
-        with self._lock:
-            with suppress(OSError):
-                worker.process.stdin.close()
-            self._replace(worker, cause or f"its worker died with exit code {code}")
+        try:
+            fatal = None
+            with worker.process.stdout as answers, suppress(EOFError, pickle.UnpicklingError):
+                while fatal is None:
+                    fatal = self._receive(worker, pickle.load(answers))
+            worker.process.kill()
+            code = worker.process.wait()
+            with self._lock:
+                with suppress(OSError):
+                    worker.process.stdin.close()
+                self._replace(worker, *(fatal or (None, Crash(f"its worker died with exit code {code}"))))
+        except Exception as error:  # such as no memory for a new process; whoever waits must hear of it
+            with self._lock:
+                self._give_up(ForecastError(f"the workers cannot go on: {error!r}"))
 
-    def _receive(self, worker: _Worker, message: Any) -> str | None:
-        """Returns the cause if the worker has to be replaced."""
+    def _receive(self, worker: _Worker, message: Any) -> tuple[int, Crash] | None:
+        """Returns the message if the worker has to be replaced."""
         with self._lock:
             if isinstance(message, ForecastError):
                 self._give_up(message)
+            if self._ended:
                 return None
             if isinstance(message, Hardware):
                 worker.lanes, self._failed_starts = min(message.lanes, self._limit or message.lanes), 0
+                self.waited += message.waited
                 if not self._hardware.done():
                     self._hardware.set_result(message)
                 self._dispatch()
                 return None
             number, result = message
             if isinstance(result, Crash) and result.retry:
-                worker.lanes = worker.lanes and -1
-                return str(result)
+                worker.lanes = -1
+                return message
             future = worker.tickets.pop(number).future
             self._dispatch()
         if isinstance(result, ForecastError):
@@ -185,28 +197,32 @@ class Pool:
             future.set_result(result)
         return None
 
-    def _replace(self, worker: _Worker, cause: str) -> None:
+    def _replace(self, worker: _Worker, reporter: int | None, crash: Crash) -> None:
         self._workers.remove(worker)
         if self._ended:
             return
-        log.warning("Replacing a worker: %s", cause)
+        log.warning("Replacing a worker: %s", crash)
         self._failed_starts += worker.lanes == 0
         if self._failed_starts >= ATTEMPTS and not self._workers:
-            return self._give_up(ForecastError(f"no worker could be started: {cause}"))
-        if len(worker.tickets) > 1:  # too many streams for this card, perhaps
-            self._limit = max(1, len(worker.tickets) * 2 // 3)
-        for ticket in worker.tickets.values():
-            ticket.attempts += 1
+            return self._give_up(ForecastError(f"no worker could be started: {crash}"))
+        if crash.memory and len(worker.tickets) > 1:  # too many streams for this card
+            self._limit = len(worker.tickets) * 2 // 3
+        for number, ticket in worker.tickets.items():
+            # Memory runs out in the job that asked for it. Any other fault may have come from any stream.
+            ticket.attempts += number == reporter or not crash.memory
             if ticket.attempts < ATTEMPTS:
                 heapq.heappush(self._waiting, ticket)
             else:
-                ticket.future.set_exception(Crash(cause))
+                ticket.future.set_exception(crash)
         if not self._workers:
             self._start_worker()
         self._dispatch()
 
     def _give_up(self, error: ForecastError) -> None:
-        self._ended = error
-        for future in [self._hardware, *(ticket.future for ticket in self._waiting)]:
+        self._ended = self._ended or error
+        for worker in self._workers:
+            worker.process.kill()
+        tickets = [*self._waiting, *(ticket for worker in self._workers for ticket in worker.tickets.values())]
+        for future in [self._hardware, *(ticket.future for ticket in tickets)]:
             if not future.done():
                 future.set_exception(error)

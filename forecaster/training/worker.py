@@ -28,6 +28,7 @@ def main(device: str, sweep_folder: str = "") -> None:
     from forecaster.training.engine import serve  # importing torch takes a while, and the parent may go meanwhile
 
     serve(device, Path(sweep_folder) if sweep_folder else None, inbox, answer)
+    os._exit(0)  # tearing down a broken CUDA context would only print warnings
 
 
 def _listen(requests: BinaryIO, inbox: SimpleQueue[Any]) -> None:
