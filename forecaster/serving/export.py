@@ -14,7 +14,6 @@ from forecaster.files import write_bytes
 from forecaster.serving import graph
 from forecaster.serving.legend import legend
 from forecaster.serving.predictor import Predictor
-from forecaster.serving.sample import Sample
 
 TOLERANCE = 1e-3  # of a target's scale. Rounding gives about a thousandth of this.
 BATCHES = (1, 7)  # and then the largest; the graph is traced with yet another size
@@ -30,7 +29,7 @@ class Exported:
 def export(predictor: Predictor, output: Path | None, int8: bool) -> Exported:
     stored = predictor.stored
     path = stored.destination(output or stored.folder.path / ("model.int8.onnx" if int8 else "model.onnx"))
-    trial = _Trial(predictor, stored.sample())
+    trial = Trial(predictor)
     try:
         model = graph.trace(trial.whole, trial.inputs(np.zeros(2, int)))
         described = legend(stored.card, trial.lookback, trial.sample.series_names)
@@ -67,11 +66,12 @@ def export(predictor: Predictor, output: Path | None, int8: bool) -> Exported:
     return Exported(path, "\n".join([heading, *lines]))
 
 
-class _Trial:
+class Trial:
     """The stored sample's windows, put through a graph or through torch."""
 
-    def __init__(self, predictor: Predictor, sample: Sample) -> None:
-        self.predictor, self.sample = predictor, sample
+    def __init__(self, predictor: Predictor) -> None:
+        self.predictor = predictor
+        self.sample = sample = predictor.stored.sample()
         self.columns, self.horizon = predictor.card.encoder.columns, predictor.card.window.horizon
         self.lookback = max(design.lookback for design in predictor.card.designs)
         self.center, self.scale = (

@@ -74,8 +74,10 @@ def trace(whole: Whole, example: Inputs) -> onnx.ModelProto:
             dynamic_axes={name: {0: "batch"} for name in [*example, "forecast"]},
         )
     model = _folded(traced.getvalue())
-    shape = ["batch", whole.horizon, whole.columns.targets]  # the exporter cannot always infer it
-    model.graph.output[0].CopyFrom(helper.make_tensor_value_info("forecast", onnx.TensorProto.DOUBLE, shape))
+    # The exporter drops an input that these networks ignore, and cannot always infer the output's shape.
+    del model.graph.input[:], model.graph.output[:]
+    model.graph.input.extend(_declared(name, array) for name, array in example.items())
+    model.graph.output.append(_declared("forecast", np.empty((1, whole.horizon, whole.columns.targets))))
     return model
 
 
@@ -109,6 +111,10 @@ def session(model: bytes, options: onnxruntime.SessionOptions | None = None) -> 
     options = options or onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def _declared(name: str, like: np.ndarray) -> onnx.ValueInfoProto:
+    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(like.dtype), ["batch", *like.shape[1:]])
 
 
 def _folded(traced: bytes) -> onnx.ModelProto:
