@@ -135,6 +135,7 @@ def test_rank_tests_and_holm_have_about_five_percent_false_positives(case):
 def test_gain():
     assert [gain(3, 4), gain(5, 4), gain(0, 0), gain(1, 0)] == [0.25, -0.25, 0, -math.inf]
     assert math.isnan(gain(None, 1))
+    assert gain(1 - 1e-6, 1) == 0
 
 
 def test_verdicts(tmp_path):

@@ -76,7 +76,8 @@ class Job:
         run = RunFolder(self.path)
         try:
             self.overrides = [str(override) for override in run.info["overrides"]]
-            self.settings, self.seed = {**run.info["choices"], **_flat(run.config)}, run.config["seed"]
+            choices = {group: name for group, name in run.info["choices"].items() if name is not None}
+            self.settings, self.seed = {**choices, **_flat(run.config)}, run.config["seed"]
             self.result = Result.of(self, run) if run.finished else None
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise InputError(f"the run {self.path} is damaged: a field is missing or wrong ({error})") from error

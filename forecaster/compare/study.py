@@ -67,7 +67,7 @@ class Study:
 
     def _place(self, result: Result, task: Task, settings: dict[str, str]) -> None:
         choices = result.job.settings
-        name = label(settings) or str(choices.get("model") or "model")
+        name = label(settings) or str(choices.get("model", "model"))
         method = task.methods.setdefault(name, Method(name, settings, str(choices.get("optimizer"))))
         self.places[result.job] = task, method
         if method.results.setdefault(result.seed, result) is not result:
@@ -92,10 +92,8 @@ class Study:
 
 
 def label(settings: dict[str, str]) -> str:
-    """What goes without saying is left out: a key that is absent or searched as usual, and having no experiment."""
+    """What goes without saying is left out: a key that is absent or searched as usual."""
     given = {key: text for key, text in settings.items() if text not in ("", SEARCHED)}
-    if given.get("experiment") == "null":
-        del given["experiment"]
     return ", ".join(text if key in NAMED_ALONE else f"{key}={text}" for key, text in given.items())
 
 
@@ -122,12 +120,13 @@ def describe(key: str, jobs: list[Job]) -> dict[Job, str]:
     """Each job's value as short text. A searched range shows only the parts in which the jobs differ."""
     ranges = [value for job in jobs if isinstance(value := job.settings.get(key), dict)]
     parts = {part for entry in ranges for part in entry if len({_text(other.get(part)) for other in ranges}) > 1}
+    usual = SEARCHED if all(key in job.settings for job in jobs) else f"({SEARCHED})"  # else it is what differs
 
     def text(value: Any) -> str:
         if not isinstance(value, dict):
             return _text(value)
         differences = ", ".join(f"{part} {_text(item)}" for part, item in value.items() if part in parts)
-        return f"({differences})" if differences else SEARCHED
+        return f"({differences})" if differences else usual
 
     return {job: text(job.settings[key]) if key in job.settings else "" for job in jobs}
 

@@ -16,6 +16,7 @@ from forecaster.runs.folder import RunFolder
 
 LEVEL = 0.05
 FEWEST_ORIGINS = 8
+ROUNDING = 1e-4  # a model that copies a baseline in float32 must not be found to beat it
 
 
 class Outcome(NamedTuple):
@@ -52,7 +53,8 @@ def gain(error: float | None, reference: float | None) -> float:
         return math.nan
     if reference == 0:
         return -math.inf if error > 0 else 0.0
-    return 1 - error / reference
+    share = 1 - error / reference
+    return 0.0 if abs(share) < ROUNDING else share
 
 
 def overlap_of(run: RunFolder) -> int:

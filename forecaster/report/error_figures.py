@@ -25,7 +25,7 @@ class ErrorFigures:
         baselines = {baseline_name(name): scores for name, scores in run.metrics["baselines"].items()}
         self.scores: dict[str, Any] = {"Model": run.metrics["test"], **baselines}
         series = f" ({shorten(excerpt.series[0], 12)})" if excerpt.series else ""
-        self.subject = shorten(excerpt.targets[0], 20 if series else 34) + series
+        self.subject = shorten(excerpt.targets[0], 16 if series else 30) + series
         self.windows = excerpt.borders[1]
         self.errors = (excerpt.forecast[0] - excerpt.actual[0])[:, : self.windows]  # [steps, windows]
         self.ends = sorted({0, len(excerpt.steps) - 1})  # the nearest and the farthest step
@@ -116,7 +116,7 @@ class ErrorFigures:
                 label = f"{counted(self.excerpt.steps[step], 'step')} ahead"
                 axes.stairs(shares, edges, fill=True, facecolor=(colour, 0.18), edgecolor=colour, lw=1, label=label)
             axes.axvline(0, color=GREY, linewidth=0.6)
-            axes.set(xlabel=f"Forecast − actual\n{self.subject}", ylabel="Share of forecasts (%)")
+            axes.set(xlabel=f"Error in {self.subject}\n(forecast − actual)", ylabel="Share of forecasts (%)")
             axes.locator_params(axis="x", nbins=6)
             legend_above(figure, 2)
 
@@ -135,7 +135,7 @@ class ErrorFigures:
             axes.fill_between(times, quantiles[1], quantiles[3], color=BLUE, alpha=0.3, lw=0, label="Middle 50%")
             axes.fill_between(times, quantiles[0], quantiles[4], color=BLUE, alpha=0.14, lw=0, label="Middle 90%")
             axes.axhline(0, color=INK, linewidth=0.6)
-            axes.set(ylabel=f"Forecast − actual\n{self.subject}", xmargin=0)
+            axes.set(ylabel=f"Error in {self.subject}\n(forecast − actual)", xmargin=0)
             self.time_axis(axes, ticks=6)
             legend_above(figure, 3)
 

@@ -57,7 +57,8 @@ def change(gain: float) -> str:
         return "equal" if gain == 0 else MISSING
     if gain < -9:
         return "higher" if math.isinf(gain) else f"{1 - gain:,.0f}× as high"
-    return f"{abs(gain):.1%} {'lower' if gain > 0 else 'higher'}"
+    size = f"{abs(gain):.1%}" if abs(gain) >= 0.001 else "under 0.1%"
+    return f"{size} {'lower' if gain > 0 else 'higher'}"
 
 
 def baseline_name(key: str, *, in_sentence: bool = False) -> str:

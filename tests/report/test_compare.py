@@ -69,6 +69,7 @@ def test_a_winning_baseline_is_named(tmp_path):
             [{}, {"changes": {"model.hidden": {"type": "int", "low": 8, "high": 32}}}],
             ["model.hidden=(high 64)", "model.hidden=(high 32)"],
         ),
+        ([{}, {"changes": {"model.lr": {"type": "log"}}}], ["tcn_bigru_attn", "model.lr=(searched)"]),
         ([{}, {"changes": {"window.lookback": 24}}], ["window.lookback=48", "window.lookback=24"]),
         ([{}, {"seed": 1, "changes": {"dataset.path": "copy.csv"}}], ["tcn_bigru_attn"]),
     ],
