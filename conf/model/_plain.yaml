@@ -30,7 +30,9 @@ linear: none  # zero, ridge
 patch: null  # steps in a patch; null leaves it to `patches`
 patches: null  # patches in a window
 sharing: joint  # each
+recent: 0
 decoder: 0
+input_dropout: 0.0
 
 loss: mse  # mae, huber, blend
 difference_weight: 0.0

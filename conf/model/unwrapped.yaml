@@ -1,4 +1,4 @@
-# Ablation: TCN-BiGRU-Attention without level removal, linear path, patches or step decoder.
+# Ablation: TCN-BiGRU-Attention with none of the structure around it.
 defaults: [tcn_bigru_attn, _self_]
 
 level: none
@@ -8,4 +8,6 @@ covariates: true
 linear: none
 patch: 1
 sharing: joint
+recent: 0
 decoder: 0
+input_dropout: 0.0

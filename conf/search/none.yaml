@@ -2,5 +2,5 @@
 defaults: [standard, _self_]
 
 trials: 0
-epochs: [10]
+epochs: [8]
 designs: [{}]

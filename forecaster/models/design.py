@@ -32,7 +32,9 @@ class Design(Record):
     linear: Literal["none", "zero", "ridge"] = "none"
     patch: PositiveInt = 1
     sharing: Literal["joint", "each"] = "joint"
+    recent: NonNegativeInt = 0
     decoder: NonNegativeInt = 0
+    input_dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
 
     loss: Literal["mse", "mae", "huber", "blend"] = "mse"
     difference_weight: NonNegativeFloat = 0.0

@@ -104,7 +104,8 @@ class Terminal:
         if winners := [verdict for verdict in judged if not verdict.gain > 0]:
             best = min(winners, key=lambda verdict: verdict.gain)
             names = ", ".join(_label(verdict.baseline) for verdict in winners)
-            self.say(f"The model does not beat {names}. On this test, {_label(best.baseline)} wins.", "bold yellow")
+            outcome = f"{_label(best.baseline)} wins" if best.gain < 0 else "it is a tie"
+            self.say(f"The model does not beat {names}: on this test, {outcome}.", "bold yellow")
         else:
             closest = min(judged, key=lambda verdict: verdict.gain)
             doubt = "" if closest.significant else ", which could be chance"

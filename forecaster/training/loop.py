@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from forecaster.data.arrays import thin
+from forecaster.kernels import mixed_precision
 from forecaster.training.inference import score
 from forecaster.training.jobs import Checks, Outcome, Train, Trained
 from forecaster.training.lane import Lane, Work
@@ -63,7 +64,9 @@ class _Training:
     def check(self, checks: Checks, loss: float | None) -> Work[float]:
         origins = thin(self.windows.task.val, checks.windows)
         with self.learner.evaluating() as model:
-            latest = float((yield from self.lane.read(score(model, self.windows, origins, checks.fitness))))
+            with mixed_precision(self.windows.device):
+                pending = score(model, self.windows, origins, checks.fitness)
+            latest = float((yield from self.lane.read(pending)))
             self.flat_checks += 1
             if self.best_score is None or latest < self.best_score:
                 self.best_score, self.best_state, self.flat_checks = latest, _snapshot(model), 0
