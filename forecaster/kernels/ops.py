@@ -3,6 +3,7 @@
 Sequences are [steps, batch, features]. They come back in the working type (see mixed_precision), with any strides.
 """
 
+import os
 import warnings
 
 import torch
@@ -24,7 +25,11 @@ triton_operators: dict[torch.device, frozenset[str]] = {}  # those that passed p
 
 
 def prepare(device: torch.device | str) -> None:
-    """Call in each process that trains, before any CUDA graph is captured. Until then, no Triton kernel is used."""
+    """Call first in each process that trains. Until then, no Triton kernel is used."""
+    # oneDNN and torch each keep the code for 1,024 shapes, which over a search adds up to a gigabyte.
+    # These sizes hold the largest candidate's. Both are read at the first product.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "192")
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "96")
     torch.set_flush_denormal(True)  # vanishing gradients would otherwise slow a CPU down many times
     device = torch.empty(0, device=device).device  # "cuda" -> "cuda:0"
     if device.type != "cuda" or device in triton_operators:

@@ -3,8 +3,10 @@
 import os
 from dataclasses import dataclass
 
+import numpy as np
 import pytest
 import torch
+from numpy.lib import NumpyVersion
 
 from forecaster.kernels import mixed_precision, modes, ops, prepare, stock_ops
 from forecaster.kernels.gpu.check import CHECKS
@@ -37,8 +39,8 @@ class Backend:
 
 @pytest.fixture
 def interpreter():
-    # Older interpreters fail with current NumPy.
-    pytest.importorskip("triton", minversion="3.9")
+    # Triton 3.6's interpreter fails with NumPy 2.4.
+    pytest.importorskip("triton", minversion="3.9" if NumpyVersion(np.__version__) >= "2.4.0" else None)
     if torch.cuda.is_available():
         pytest.skip("the kernels run on the GPU instead")
 
