@@ -19,9 +19,7 @@ MONTHS = (
     "jan|jän|ene feb|fév mar|mär|mrz apr|avr|abr may|mai jun|juin jul|juil aug|aoû|ago sep oct|okt nov dec|dez|déc|dic"
 )
 FILLER = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|of|de|at|[tm年月日]")
-DATE_AND_CLOCK = (
-    r"^(?P<date>\D*\d.{3,}?)(?:(?:t|[\s_,]+|:)(?P<clock>\d\d?(?:[:h时点]|\.\d\d(?:\.\d\d\b|$|\s)|\s?[ap]m).*))?$"
-)
+DATE_AND_CLOCK = r"^(?P<date>\D*\d.{3,}?|[a-z]{3,9}\W\d\d$)(?:(?:t|[\s_,]+|:)(?P<clock>\d\d?(?:[:h时点]|\.\d\d(?:\.\d\d\b|$|\s)|\s?[ap]m).*))?$"
 CLOCK = (
     r"^(?P<hour>\d\d?)(?:[:.h时点](?P<minute>\d\d?)?(?:[:.分](?P<second>\d\d?(?:[.,]\d+)?)?秒?)?)?"
     r"\s?(?:(?P<half>[ap])\.?m\.?)?\s?(?P<zone>[a-z]{1,4})?\s?(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
@@ -44,6 +42,10 @@ def read_dates(cells: Cells, name: str, order: str = "auto", usual: str | None =
         pc.cast(cells[:100], pa.timestamp("us"))
         return Stamps(pc.cast(cells, pa.timestamp("us")).to_numpy(zero_copy_only=False).view(np.int64))
     dates, date_of, clocks = _split(cells)
+    if len(dates) > 1 and re.fullmatch(r"([a-z]+)\W\d\d \1\W\d\d", " ".join(dates[:2])):  # Jan-01, Jan-02
+        raise InputError(
+            f"The dates in {name!r}, such as {dates[0]!r}, have no year. Add it, or use dataset.time=none."
+        )
     clock, offsets = read_clocks(clocks)
     days = {each: _days(dates, each) for each in (ORDERS if order == "auto" else [order])}
     readings = {each: add(found[date_of], clock) for each, found in days.items()}

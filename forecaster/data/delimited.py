@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import islice
 
 import charset_normalizer
@@ -17,6 +18,7 @@ from forecaster.data import limits
 from forecaster.data.header import HEAD_ROWS, find_header
 from forecaster.data.names import rows_named
 from forecaster.data.table import Table, sheet_table
+from forecaster.data.values import is_text, matches
 from forecaster.errors import InputError
 
 ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
@@ -31,8 +33,10 @@ def read_delimited(file: str, opener: Callable[[], pa.NativeFile], size: int | N
         start = stream.read(BLOCK)
     if len(start) == BLOCK:
         start = start[: max(start.rfind(b"\n"), start.rfind(b"\r"), 0) or BLOCK]
-    match = charset_normalizer.from_bytes(start, cp_isolation=ENCODINGS).best()
-    if match is None:
+    # Bytes are hardly ever valid UTF-8 by chance, however odd the text looks, so that reading comes first.
+    readings = charset_normalizer.from_bytes(start, cp_isolation=ENCODINGS, threshold=1.0)
+    match = min(readings, key=lambda match: match.encoding != "utf_8", default=None)
+    if match is None or str(match)[:2000].count("\0") > 100:
         raise InputError(f"{file} is not a table in a known format. Save it as UTF-8 CSV, Excel or Parquet.")
     text = str(match).lstrip("\ufeff")
     if re.match(r'\s*(\{\s*"|\[\s*[\[{]|<[!?]|<(html|table))', text):
@@ -60,8 +64,8 @@ def read_delimited(file: str, opener: Callable[[], pa.NativeFile], size: int | N
     lines = np.arange(len(columns[0]) + len(uneven), dtype=np.int32) + (skip + 1)
     short = _insert_uneven(file, columns, uneven, separator, skip) if uneven else []
     if any(f'{separator} "' in line for line in head):  # Arrow sees no quotes after a space
-        columns = [pc.utf8_trim(column, ' "') for column in columns]
-    for index in range(width):
+        columns = [pc.utf8_trim(column, ' "') if is_text(column) else column for column in columns]
+    for index in (index for index in range(width) if is_text(columns[index])):
         too_long = pc.index(pc.greater(pc.binary_length(columns[index]), limits.MAX_CELL_BYTES), True).as_py()
         if too_long >= 0:
             raise _open_quote(file, lines[too_long])
@@ -100,7 +104,7 @@ def _tabulate(text: str, file: str, stream: pa.NativeFile) -> bytes:
 def _read_body(
     file: str, opener: Callable[[], pa.NativeFile], encoding: str, separator: str, skip: int, width: int
 ) -> tuple[list[pa.ChunkedArray], dict[int, str]]:
-    """Every cell as text, and by their row numbers the rows that have too few or too many cells."""
+    """The columns, and by their row numbers the rows that have too few or too many cells."""
     uneven: dict[int, str] = {}
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
@@ -118,14 +122,32 @@ def _read_body(
     as_text = pyarrow.csv.ConvertOptions(
         column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
     )
-    batches, rows = [], 0
+    chunks: list[list[pa.Array]] = [[pa.array([], pa.string())] for _ in names]
+    rows = 0
     with opener() as stream, pyarrow.csv.open_csv(stream, reading, parsing, as_text) as reader:
-        for batch in reader:
-            batches.append(batch)
+        for block, batch in enumerate(reader):
             rows += batch.num_rows
             limits.check_size(file, rows, width)
-            limits.check_bytes(file, len(batches) * BLOCK - BLOCK, limits.MAX_BYTES)
-        return pa.Table.from_batches(batches, reader.schema).columns, uneven
+            limits.check_bytes(file, block * BLOCK, limits.MAX_BYTES)
+            for column, cells in zip(chunks, batch.columns, strict=True):
+                column.append(_compact(cells))
+    return [_joined(column) for column in chunks], uneven
+
+
+def _compact(cells: pa.Array) -> pa.Array:
+    """Long decimals as numbers at once: they can mean nothing else, and as text they take thrice the memory."""
+    first = cells[:50].drop_null()
+    if len(first) and matches(first, r"^-?\d*\.\d{6}").mean() > 0.5:
+        with suppress(pa.ArrowInvalid):
+            return cells.cast(pa.float64())
+    return cells
+
+
+def _joined(chunks: list[pa.Array]) -> pa.ChunkedArray:
+    if not all(map(is_text, chunks)):
+        with suppress(pa.ArrowInvalid):
+            return pa.chunked_array([chunk.cast(pa.float64()) for chunk in chunks])
+    return pa.chunked_array([chunk.cast(pa.string()) for chunk in chunks])
 
 
 def _insert_uneven(
@@ -149,7 +171,7 @@ def _insert_uneven(
     places = np.array(list(uneven)) - (skip + 1) - np.arange(len(rows))
     order = np.insert(np.arange(even), places, even + np.arange(len(rows)))
     for index, added in enumerate(zip(*rows, strict=True)):
-        columns[index] = pa.chunked_array([*columns[index].chunks, pa.array(added, pa.string())])
+        columns[index] = _joined([*columns[index].chunks, pa.array(added, pa.string())])
         if places[0] < even:
             columns[index] = columns[index].take(order)
     return short

@@ -85,7 +85,7 @@ def _read_workbook(path: Path, sheet: str | None, wanted: Sequence[str]) -> Tabl
     chosen = sheet and find(sheet, names)
     if sheet and not chosen and len(names) > 1:
         raise InputError(f"dataset.sheet: {path.name} has no sheet {sheet!r}, only {listed(map(repr, names), 20)}.")
-    sheets = {name: book.get_sheet_by_name(name) for name in ([chosen] if chosen else names)}
+    sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in ([chosen] if chosen else names)}
     tallest = max(found.height for found in sheets.values())
     name = next(name for name, found in sheets.items() if 2 * found.height >= tallest)
     limits.check_size(path.name, sheets[name].height, sheets[name].width)

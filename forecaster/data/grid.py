@@ -20,8 +20,8 @@ def longest_short_gap(step: Step, option: int | None) -> int:
 def refuse_stray_times(rows: Rows, step: Step, max_gap: int) -> None:
     """A few rows far from all the others are a mistyped or default date, and would move the split."""
     ticks = step.ticks(rows.stamps)
-    for before in np.flatnonzero((np.diff(ticks) > max_gap) & rows.continues()):
-        start, stop = np.searchsorted(rows.series, [rows.series[before], rows.series[before] + 1])
+    for before in np.flatnonzero((np.diff(ticks) > max_gap) & rows.continues()).tolist():
+        start, stop = np.searchsorted(rows.series, [rows.series[before], rows.series[before] + 1]).tolist()
         early = before + 1 - start < stop - before - 1
         row, few = (before, before + 1 - start) if early else (before + 1, stop - before - 1)
         if few > max(3, (stop - start) // 1000) or stop - start < 4 * few:
@@ -54,8 +54,8 @@ def lay_out(rows: Rows, layout: Layout, max_gap: int, names: list[str] | None, a
     if missing.any():
         long = int((missing > max_gap).sum())
         rows.repairs.append(
-            f"{counted(int((missing > 0).sum()), 'gap')} became {counted(int(missing.sum()), 'missing step')}; the longest "
-            f"has {missing.max():,}, after {rows.times([int(missing.argmax())])[0]}."
+            f"{counted(int((missing > 0).sum()), 'gap')} became {counted(int(missing.sum()), 'missing step')}; "
+            f"the longest has {missing.max():,}, after {rows.times([int(missing.argmax())])[0]}."
             + (f" No window crosses the {counted(long, 'gap')} of over {max_gap:,} steps." if long else "")
         )
     place = np.cumsum(covers) - covers

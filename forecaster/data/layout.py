@@ -1,5 +1,6 @@
 """What was learnt about a file by reading it, so that a later file can be read in the same way."""
 
+# ruff: noqa: RUF012  (pydantic copies mutable defaults)
 import numpy as np
 import pandas as pd
 

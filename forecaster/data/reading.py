@@ -102,7 +102,7 @@ def _read_values(
         if column is None:
             values[name] = np.full(len(usable), np.nan)
         elif name in roles.categories:
-            codes, labels[name] = read_labels(column, lambda label: whole_number_as_is(label).casefold())
+            codes, labels[name] = read_labels(column, lambda label: whole_number_as_is(label).casefold().rstrip("."))
             values[name] = codes.astype(np.float64)
         else:
             numbers = read_numbers(column, marks.get(name, "point"))
@@ -126,7 +126,7 @@ def _usable(table: Table, columns: list[str], lacking: np.ndarray, what: str) ->
         cells = " ".join(str(table.columns[name][first].as_py() or "") for name in columns)
         where = f"{rows_named(table.lines[lacking])}; the first has {cells[:60]!r} in {listed(map(repr, columns), 6)}"
         if lacking.sum() > max(5, MOST_UNREADABLE * len(lacking)) or lacking.all():
-            raise InputError(f"{counted(int(lacking.sum()), 'row')} have no {what} ({where}). Write them all alike.")
+            raise InputError(f"{counted(int(lacking.sum()), 'row')} have no {what} ({where}). Correct them.")
         table.repairs.append(f"Dropped rows with no {what} ({where}).")
     return ~lacking
 
@@ -136,6 +136,7 @@ def _stray_cells(table: Table, name: str, column: pa.ChunkedArray, positions: np
     cells = column.take(positions[:10_000]).cast(pa.string()).combine_chunks()
     where = f"{rows_named(table.lines[positions])}; the first is {cells[0].as_py()[:40]!r}"
     numeric = len(cells.filter(matches(cells, r"\d")).unique())
-    if strict and numeric > 5 and len(positions) > MOST_UNREADABLE * len(column):
+    many = numeric > 5 and len(positions) > MOST_UNREADABLE * len(column)
+    if strict and (many or len(positions) == len(column) - column.null_count):
         raise InputError(f"{len(positions):,} cells of {name!r} are not plain numbers ({where}). Write them all alike.")
     return f"Cells of {name!r} that are not finite numbers are taken as missing ({where})."

@@ -1,5 +1,7 @@
 """Deciding what each column is for."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 
@@ -13,8 +15,13 @@ from forecaster.data.reading import Series, read_series
 from forecaster.data.rows import Rows
 from forecaster.data.table import Table
 from forecaster.data.timecolumns import find_time, is_date_column
-from forecaster.data.values import holds_numbers, is_text, sample
+from forecaster.data.values import holds_numbers, is_text, read_labels, sample
 from forecaster.errors import InputError
+
+SERIES_NAME = re.compile(r"(unique|item|ts)id|series(id|name)?")
+ENTITY_NAME = re.compile(
+    r"id|(station|site|store|sensor|turbine|unit|engine|device|meter|city|ticker)(id|name|number)?"
+)
 
 
 def assign_roles(
@@ -38,6 +45,8 @@ def assign_roles(
     time = named["time"]
     if options.time is None:
         time = find_time(table, [name for name in names if name not in owner], codes)
+    if options.series is None:
+        _refuse_stacked_series(table, [name for name in names if name not in owner and name not in time], bool(time))
     for name in named["target"]:
         if not holds_numbers(table.columns[name]):
             example = sample(table.columns[name])[0].as_py()
@@ -113,6 +122,18 @@ def _match_columns(table: Table, needed: list[str], optional: list[str]) -> None
         )
     renamed = {column: name for name, column in found.items() if column}
     table.columns = {renamed.get(name, name): column for name, column in table.columns.items()}
+
+
+def _refuse_stacked_series(table: Table, names: list[str], timed: bool) -> None:
+    """Series that follow one another repeat no time, so nothing else would keep them from being joined."""
+    for name in names:
+        if SERIES_NAME.fullmatch(key(name)) or (not timed and ENTITY_NAME.fullmatch(key(name))):
+            codes, labels = read_labels(table.columns[name], str)
+            if 1 < len(labels) == 1 + np.count_nonzero(np.diff(codes)) <= len(codes) // 10:
+                raise InputError(
+                    f"{name!r} seems to name {len(labels):,} series. Add {override('dataset.series', [name])}, "
+                    "or dataset.series=none if the rows are one series."
+                )
 
 
 def _tells_time(name: str, column: pa.ChunkedArray) -> bool:

@@ -19,12 +19,14 @@ def find_seasons(timeline: Timeline, rows: np.ndarray) -> tuple[int, ...]:
     distance = _distance_by_lag(stretches)
     noise = 1.5 / np.sqrt(max(np.isfinite(stretch).sum() for stretch in stretches))
     found: list[int] = []
-    for period in _calendar_periods(timeline.layout.step):
+    periods = _calendar_periods(timeline.layout.step)
+    for period in periods:
         # A week is compared with other whole days, so that a daily cycle alone does not pass for a weekly one.
         inner = found[-1] if found and period >= 2 * found[-1] else 1
         aside = period // inner // 2 * inner
-        # Regular gaps leave some lags with few pairs, which are no fair comparison.
-        if period + aside < len(distance) and _dip(distance, period, aside) > 0.01 + noise:
+        # Weather drifts for days, so a long cycle without a short one needs clearer evidence.
+        least = 0.01 if found or period == periods[0] else 0.08
+        if period + aside < len(distance) and _dip(distance, period, aside) > least + noise:
             found.append(period)
     # A cycle of its own length can make a calendar period look like a shallow dip, so a far deeper one wins.
     other = _deepest_dip(distance, 0.1 + 2 * noise)

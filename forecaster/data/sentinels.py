@@ -11,7 +11,9 @@ from forecaster.data.rows import Rows
 
 SHORT_CODES = [-99, -99.9, -99.99, -200, -999, 999, 999.9, 999.99]  # real data holds these now and then
 LONG_CODES = [-999.9, -999.99, -999.25, -6999, -7999, -8888, -32767, -32768, 32767, 65535, 2**31 - 1, -(2**31)]
-LONG_CODES += [sign * (10**digits - rest) for sign in (1, -1) for digits in range(4, 10) for rest in (1, 0.1, 0.01)]
+LONG_CODES += [sign * (10**digits - rest) for sign in (1, -1) for digits in range(4, 11) for rest in (1, 0.1, 0.01)]
+# A code with decimals may have passed through single precision.
+CODES = [*SHORT_CODES, *LONG_CODES, *(float(np.float32(code)) for code in SHORT_CODES + LONG_CODES if abs(code) < 1e4)]
 HUGE = 1e20  # fill values such as 9.97e36 and 3.4e38
 
 
@@ -44,9 +46,7 @@ def _out_of_place(values: np.ndarray, series: np.ndarray) -> np.ndarray:
     """The cells that hold a usual code, far outside the range of the real values before them."""
     missing = np.abs(values) >= HUGE
     large = np.flatnonzero(np.abs(values) >= 99)
-    single = values[large].astype(np.float32)  # as a logger or a Parquet file may have stored them
-    near = large[pd.Series(single).isin(np.array(SHORT_CODES + LONG_CODES, np.float32)).to_numpy()]
-    cells = near[np.abs(values[near] - np.round(values[near], 2)) <= 1e-7 * np.abs(values[near])]
+    cells = large[pd.Series(values[large]).isin(CODES).to_numpy()]
     if len(cells) == 0:
         return missing
     real = pd.Series(np.where(missing, np.nan, values))

@@ -3,13 +3,14 @@
 import hashlib
 import os
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
 from forecaster.data.options import DatasetOptions
 from forecaster.errors import InputError
 
-Source = Path | pd.DataFrame
+Source: TypeAlias = Path | pd.DataFrame
 
 
 def locate(options: DatasetOptions) -> Path:

@@ -45,7 +45,7 @@ def find_time(table: Table, candidates: list[str], series: np.ndarray) -> list[s
     for name in candidates:
         cells = sample(columns[name], 100)
         if (
-            re.search("date|timestamp|日期", key(name))
+            re.search("^date|date$|timestamp|^time$|日期|^时间$", key(name))
             and name not in clocks
             and len(pc.unique(cells)) > 3
             and is_text(cells)

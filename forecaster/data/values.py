@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +19,7 @@ FALSE = ["false", "no", "n", "f", "off", "falsch", "faux", "nein", "否"]
 UNIT = r"^(?P<sign>[-+(]?)\s?(?P<before>[$€£¥]?)\s?(?P<number>.*?[\d)])\s?(?P<after>[^\d\s.,:+)\-][^\s.,:]{0,7})?$"
 SAMPLE = 4_000
 
-Cells = pa.ChunkedArray | pa.Array
+Cells: TypeAlias = pa.ChunkedArray | pa.Array
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ def decimal_marks(columns: dict[str, pa.ChunkedArray], separator: str | None, kn
         point, comma = (matches(cells, _pattern(mark)) for mark in ("point", "comma"))
         numeric = 2 * (point | comma).sum() >= len(cells)
         votes[name] = int(np.sign((comma & ~point).sum() - (point & ~comma).sum())) if numeric else 0
-    overall = int(np.sign(sum(votes.values())))
+    with_points = len(columns) - len(samples) if separator else 0  # a text file's long decimals are numbers already
+    overall = int(np.sign(sum(votes.values()) - with_points))
     marks = {}
     for name, cells in samples.items():
         if votes[name] or overall:
@@ -169,7 +171,7 @@ def _undecided_mark(name: str, cells: pa.Array, separator: str | None) -> str:
     unmarked = matches(cells, r"^[-+]?\d{3}$").any()  # 987 beside 1.234 suggests thousands
     if commas.any() and separator == ";" and not unmarked:
         return "comma"
-    if (commas.any() and separator != ",") or (points.sum() > 0.05 * len(cells) and unmarked and separator != ","):
+    if (commas.any() and separator != ",") or (points.sum() > 0.05 * len(cells) and unmarked):
         example = cells.filter(commas | points)[0].as_py()
         raise InputError(
             f"{example!r} in {name!r} may have a decimal mark or a thousands mark. "
