@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
@@ -20,7 +20,7 @@ from forecaster.runs.source import FRAME
 if TYPE_CHECKING:
     from forecaster.serving.predictor import Predictor
 
-Data = pd.DataFrame | pd.Series | str | Path
+Data: TypeAlias = pd.DataFrame | pd.Series | str | Path
 
 
 class Run(RunFolder):
@@ -109,4 +109,7 @@ def _as_file(data: Data, folder: Path) -> tuple[Path, dict[str, bytes]]:
         raise InputError(f"two columns are called {frame.columns[frame.columns.duplicated()][0]!r}; rename one")
     frame = frame.infer_objects()
     mixed = {name: "string" for name, kind in frame.dtypes.items() if kind == "object"}  # Parquet has no such columns
-    return folder / FRAME, {FRAME: frame.astype(mixed).to_parquet()}
+    try:
+        return folder / FRAME, {FRAME: frame.astype(mixed).to_parquet()}
+    except (ValueError, TypeError, NotImplementedError) as error:  # Arrow's errors derive from these
+        raise InputError(f"the DataFrame cannot be stored as Parquet ({error.args[-1]}); convert or drop it") from error

@@ -52,6 +52,9 @@ def predict(run: Path, file: Path | None, future: Path | None, output: Path | No
 def refit(run: Path, file: Path, overrides: list[str], output: Path | None, trust: bool, quiet: bool) -> None:
     from forecaster.runs.refit import refit
 
+    for change in [change for change in overrides if change.startswith("hydra.run.dir=")]:  # as for `forecast run`
+        output = output or Path(change.partition("=")[2])
+        overrides.remove(change)
     overrides = [*overrides, *(["quiet=true"] if quiet else [])]
     refit(RunFolder(run), file, (output or new_output()).expanduser().absolute(), overrides, trust, {})
 

@@ -16,7 +16,7 @@ def legend(card: Card, lookback: int, series: list[str] | None) -> dict[str, Any
         "lookback": lookback,
         "horizon": card.window.horizon,
         "step": str(card.layout.step),
-        "timezone": card.layout.zone,
+        "timezone": None if card.layout.habits.own_offsets else card.layout.zone,  # None: the clock as written
         "targets": card.layout.roles.targets,
         "features": encoder.names,
         "future_features": encoder.names[columns.total - columns.ahead :],

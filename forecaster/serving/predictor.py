@@ -1,19 +1,16 @@
 """Forecasting from a stored model, in this process and on the CPU."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import torch
 
 from forecaster.data.load import load_like
+from forecaster.data.sources import Source
 from forecaster.errors import InputError
 from forecaster.runs.model import StoredModel
 from forecaster.serving.situation import Situation, unscored
 from forecaster.training.inference import forecasts, restore
 from forecaster.training.windows import Windows
-
-Source = Path | pd.DataFrame
 
 
 class Predictor:
@@ -39,7 +36,7 @@ class Predictor:
         else:
             raise InputError("--future needs FILE too: the history that those values follow")
         if situation.needs:
-            how = "forecast predict RUN FILE --future FILE2"
+            how = "forecast predict RUN FILE --future FILE2; in Python, future="
             raise InputError(situation.needs.replace("dataset.future_path", how))
         return situation.table(
             self.scaled(situation.inputs, situation.origins), self.card.intervals

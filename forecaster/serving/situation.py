@@ -12,7 +12,9 @@ import safetensors.numpy
 from safetensors import safe_open
 
 from forecaster.data.arrays import Arrays, Columns
+from forecaster.data.encoder import Encoder
 from forecaster.data.layout import Layout
+from forecaster.data.names import listed
 from forecaster.data.outlook import outlook
 from forecaster.data.timeline import Timeline
 from forecaster.evaluation.intervals import Intervals
@@ -57,7 +59,11 @@ class Situation:
             layout=timeline.layout,
             series_names=timeline.series_names,
             needs=ahead.needs,
-            warnings=[*([ahead.skipped] if ahead.skipped else []), *encoder.unusual(extended, used)],
+            warnings=[
+                *([ahead.skipped] if ahead.skipped else []),
+                *_empty(timeline, encoder),
+                *encoder.unusual(extended, used),
+            ],
             inputs=encoder.encode(extended).inputs[rows],
             stamps=extended.stamps[rows],
             series=extended.series[rows],
@@ -90,3 +96,11 @@ class Situation:
         with safe_open(path, "numpy") as file:
             words = json.loads(file.metadata()["words"])
             return cls(layout, **words, **{name: file.get_tensor(name) for name in ARRAYS})
+
+
+def _empty(timeline: Timeline, encoder: Encoder) -> list[str]:
+    """A warning if a series has nothing to fill a column's blanks from."""
+    columns = dict.fromkeys(feature.source for feature in encoder.features if feature.kind != "calendar")
+    empty = [name for name in columns if any(np.isnan(timeline.column(name)[span]).all() for span in timeline.spans)]
+    where = " in some series" if timeline.series_count > 1 else ""
+    return [f"{listed(map(repr, empty))}: no value at all{where}, so a stand-in is used."] if empty else []

@@ -3,6 +3,7 @@
 import argparse
 import tempfile
 import time
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,8 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--calls", type=int, default=2000)
     options = parser.parse_args(arguments)
     with tempfile.TemporaryDirectory() as scratch:
-        runs = options.runs or [forecaster.run(settings=DEFAULT, output=Path(scratch, "default")).path]
+        with redirect_stdout(None):  # a run prints its path
+            runs = options.runs or [forecaster.run(settings=DEFAULT, output=Path(scratch, "default")).path]
         print("| Run | Networks | Window | Weights | File (kB) | Median (ms) | 99th percentile (ms) |")
         print("|---|---|---|---|---|---|---|")
         for run in runs:

@@ -5,6 +5,7 @@ import onnx
 import onnxruntime
 import pandas as pd
 import pytest
+import yaml
 from harness import load_table
 from untrained import HORIZON, Untrained
 
@@ -75,6 +76,14 @@ def test_unlike_members_of_several_targets_export_under_a_huge_offset(bare, tmp_
     table = table[["time", "load", "temperature"]] if bare else table
     overrides = ["dataset.target=[load,temperature]", f"dataset.calendar={not bare}"]
     check_round_trip(Untrained(tmp_path, table, *overrides, members=members), table)
+
+
+def test_every_structure_that_the_search_may_choose_exports(tmp_path):
+    table, space = load_table(200), yaml.safe_load((CONF / "model/_wrapped.yaml").read_text(encoding="utf-8"))
+    choices = {key: entry["values"] for key, entry in space.items() if isinstance(entry, dict) and "values" in entry}
+    members = [{key: values[n % len(values)] for key, values in choices.items()} for n in range(6)]
+    assert all(len(values) <= len(members) for values in choices.values())
+    check_round_trip(Untrained(tmp_path, table, "dataset.target=[load,temperature]", members=members), table)
 
 
 def test_the_file_alone_repeats_a_runs_test_forecasts(trained, table, tmp_path):

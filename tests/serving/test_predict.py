@@ -94,6 +94,8 @@ def test_only_unusual_inputs_get_a_warning(trained, table):
     trained.predict(past, future)
     with pytest.warns(UserWarning, match="'temperature' reaches .* far outside"):
         trained.predict(past.assign(temperature=past["temperature"] + 273), future)
+    with pytest.warns(UserWarning, match="'temperature': no value at all"):
+        trained.predict(past.assign(temperature=np.nan), future)
 
 
 def test_series_are_matched_by_name(backtest, panel):

@@ -28,7 +28,7 @@ def newer():
 
 def test_a_refit_trains_the_same_members_on_the_new_file_without_a_search(trained, newer, write, tmp_path):
     before = contents(trained)
-    forecast("refit", trained.path, write(newer, tmp_path / "new.csv"), "workers=1", "--output", tmp_path / "run")
+    forecast("refit", trained.path, write(newer, tmp_path / "new.csv"), "workers=1", f"hydra.run.dir={tmp_path}/run")
     refitted = forecaster.load(tmp_path / "run")
     assert contents(trained) == before
     assert sorted(refitted.trials()["lookback"]) == sorted(member["lookback"] for member in members(trained))
