@@ -1,35 +1,63 @@
 """The `forecast` command: parses, dispatches and turns failures into messages. Heavy imports come late."""
 
 import argparse
+import os
 import signal
 import sys
+import threading
+from contextlib import suppress
 from pathlib import Path
 from types import FrameType
 from typing import Any
 
 from forecaster.errors import ForecastError, Interrupted, describe
 
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+SECONDS_TO_STOP = 5
+
+_received: list[Interrupted] = []
+
 
 def main() -> int:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
-    signal.signal(signal.SIGTERM, _interrupt)
-    signal.signal(signal.SIGINT, _interrupt)
+    for number in STOP_SIGNALS:
+        signal.signal(number, _interrupt)
     try:
         _dispatch(sys.argv[1:])
-    except (ForecastError, OSError, MemoryError, Interrupted) as error:
-        print(f"forecast: {describe(error)}", file=sys.stderr)
-        return getattr(error, "exit_code", 1)
+    except (Exception, Interrupted) as raised:
+        error = _received[0] if _received else raised  # a library may have wrapped the interruption in its own error
+        if not isinstance(error, ForecastError | OSError | MemoryError | Interrupted):
+            raise
+        with suppress(OSError):
+            print(f"forecast: {describe(error)}", file=sys.stderr)
+        code = getattr(error, "exit_code", 1)
+        if code == 128 + signal.SIGINT:
+            # A shell script stops at Ctrl-C only if its command dies of that signal. This makes Python do so.
+            sys.excepthook = lambda *_: None
+            raise KeyboardInterrupt from None
+        return code
     return 0
 
 
 def _interrupt(number: int, _frame: FrameType | None) -> None:
-    raise Interrupted(number)
+    """Unwind once, and in bounded time. Stopping abruptly loses nothing, as a run must survive `kill -9` anyway."""
+    if _received:
+        return
+    _received.append(Interrupted(number))
+    timer = threading.Timer(SECONDS_TO_STOP, os._exit, [128 + number])
+    timer.daemon = True
+    timer.start()
+    raise _received[0]
 
 
 def _dispatch(words: list[str]) -> None:
+    if words[:1] == ["run"] and {"-h", "--help"} & set(words):
+        from forecaster.usage import run_usage
+
+        return print(run_usage())
     if words[:1] == ["run"]:  # Hydra reads these itself
-        from forecaster.config import launch
+        from forecaster.launch import launch
 
         return launch(words[1:])
     parser = _parser()

@@ -1,5 +1,6 @@
 """Rewrites what users type into what Hydra's grammar accepts, so that no name needs nested quotes."""
 
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,18 +13,10 @@ NAME_KEYS = {
     for key in ("target", "time", "features", "future", "series", "timezone", "sheet", "angles", "step")
 }
 PATH_KEYS = {"dataset.path", "dataset.future_path", "hydra.run.dir", "hydra.sweep.dir"}
-FLAGS_WITH_VALUES = {
-    "--cfg",
-    "-c",
-    "--package",
-    "-p",
-    "--config-dir",
-    "-cd",
-    "--config-name",
-    "-cn",
-    "--config-path",
-    "-cp",
-}
+TEXT_KEYS = {"dataset.name", "dataset.url", "dataset.sha256"}
+GROUPS = ("dataset", "split", "model", "optimizer", "search", "experiment")
+LONG_FLAGS = ("--cfg", "--package", "--config-dir", "--config-name", "--config-path")
+FLAGS_WITH_VALUES = {*LONG_FLAGS, "-c", "-p", "-cd", "-cn", "-cp"}
 QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 
 
@@ -40,10 +33,20 @@ def protect(override: str, sweep: bool = False) -> str:
     """Quote the value if it is free text. In a sweep, commas outside brackets separate the jobs."""
     key, equals, value = override.partition("=")
     name = key.lstrip("+")
-    if not equals or name not in NAME_KEYS | PATH_KEYS:
+    if equals and name in (*GROUPS, "window"):
+        return f"{key}={','.join(_choice(name, item) for item in _split(value))}"
+    if not equals or name not in NAME_KEYS | PATH_KEYS | TEXT_KEYS:
         return override
-    values = _split(value) if sweep and not name.startswith("hydra.") else [value]
+    if name.startswith("hydra."):
+        return f"{key}={_quote(os.path.expanduser(value), False)}"  # a shell leaves a ~ after a dotted key alone
+    values = _split(value) if sweep and not (name in PATH_KEYS and os.path.exists(value)) else [value]
     return f"{key}={','.join(_quote(item, name in NAME_KEYS) for item in values)}"
+
+
+def bare(override: str) -> str:
+    """Without the quotes that were added for Hydra, where `protect` would add them again."""
+    plain = QUOTED.sub(lambda quoted: re.sub(r"\\(?=['\"]|\$\{)", "", quoted[0][1:-1]), override)
+    return plain if protect(plain) == override else override
 
 
 def spell(settings: Mapping[str, Any]) -> list[str]:
@@ -65,9 +68,20 @@ def _spelled(value: Any) -> str:
         return "{" + ",".join(f"{key}:{_spelled(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list | tuple):
         return f"[{','.join(map(_spelled, value))}]"
+    if isinstance(value, str) and re.fullmatch(r"(?!(null|true|false|inf|nan)$)[a-z]\w*", value, re.ASCII | re.I):
+        return value  # a plain word needs no quotes
     if isinstance(value, str | Path):
         return QuotedString(literal(str(value)), Quote.single).with_quotes()
     return "null" if value is None else str(value)
+
+
+def _choice(group: str, name: str) -> str:
+    """Hydra takes only text as a group's choice, and would read 60_20_20 as a number."""
+    if group == "experiment" and name in ("null", "none"):
+        return "[]"
+    if re.fullmatch(r"[-+\d_./]+|null|true|false", name, flags=re.IGNORECASE):
+        return f"'{name.replace('/', '_')}'"
+    return name
 
 
 def _quote(value: str, is_name: bool) -> str:

@@ -2,72 +2,82 @@
 
 import logging
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from joblib import cpu_count
 
 from forecaster.errors import InputError, describe
-from forecaster.files import write_bytes
 from forecaster.runs.folder import RunFolder
 from forecaster.runs.request import Request, require_own
-from forecaster.runs.store import RunStore
+from forecaster.runs.sharing import Share
+from forecaster.runs.store import INDEX, RunStore, appearing
 from forecaster.settings import Settings
 from forecaster.training.pool import Pool
 
 log = logging.getLogger("forecaster")
 
 
-@dataclass(frozen=True)
-class Share:
-    """This job is one of `jobs` that run side by side on the machine."""
-
-    sweep: Path
-    jobs: int
-
-
-def start(path: Path, request: Request, attachments: dict[str, bytes] | None = None) -> None:
+def start(path: Path, request: Request, attachments: Mapping[str, bytes]) -> None:
     """One run into `path`. `attachments` are files that it needs in its folder."""
-    try:
-        settings = Settings.of(request.values)
-    except InputError:
-        with suppress(OSError):
-            path.rmdir()  # Hydra has made it, and it is empty
-        raise
-    with RunStore.claim(path) as store:
+    with started(path, request, attachments) as run:
+        run()
+
+
+@contextmanager
+def started(path: Path, request: Request, attachments: Mapping[str, bytes]) -> Iterator[Callable[[], None]]:
+    """Checks the settings and holds the folder for them. Yields the run itself, ready to be called."""
+    settings = Settings.of(request.values)
+    config, made = settings.plain(), [folder for folder in (path, *path.parents) if not folder.is_dir()]
+    if made:
+        with appearing(path) as scratch:
+            RunStore(scratch).register(request, config, attachments)
+    elif not (path / "run.json").exists():
+        RunStore(path).check_vacancy(config)  # before a lock file is left in someone's folder
+    with resumable(path), RunStore.claim(path) as store:
         if store.finished:
             raise InputError(f"{path} already holds a finished run; choose another folder")
-        store.register(request, settings.plain())
-        for name, content in (attachments or {}).items():
-            write_bytes(path / name, content)
+        if not made:
+            store.register(request, config, attachments)
         try:
-            execute(store, settings)
+            yield partial(_execute, store, settings, None)
         except InputError:
             if not store.has_work:
-                store.withdraw(*(attachments or {}))
+                store.withdraw(attachments, made)
             raise
 
 
-def resume(path: Path, trust: bool, changes: dict[str, Any]) -> bool:
-    """Returns whether there was anything left to do."""
+def resume(path: Path, trust: bool, changes: dict[str, Any], share: Share | None = None, wait: bool = False) -> bool:
+    """Returns whether there was anything left to do. `wait` is for a process that may still hold the folder."""
     run = RunFolder(path).checked()
     if run.finished and not (run.path / "state").exists():
         return False
-    with RunStore.claim(run.path) as store:
+    with resumable(run.path), RunStore.claim(run.path, wait) as store:
         if store.finished:
             store.tidy()
             return False
         settings = Settings.of(run.config | changes)
         designs = [design["_target_"] for design in settings.search.designs if "_target_" in design]
         require_own([settings.model["_target_"], settings.optimizer["_target_"], *designs], trust)
-        execute(store, settings)
+        _execute(store, settings, share)
     return True
 
 
-def execute(store: RunStore, settings: Settings, share: Share | None = None) -> None:
+@contextmanager
+def resumable(path: Path) -> Iterator[None]:
+    """Adds the way to go on to any failure that need not happen again."""
+    try:
+        yield
+    except (KeyboardInterrupt, OSError, MemoryError) as error:
+        if any((path / name).exists() for name in ("run.json", INDEX)):
+            error.add_note(f"to finish, run: forecast resume {shlex.quote(str(path))}")
+        raise
+
+
+def _execute(store: RunStore, settings: Settings, share: Share | None) -> None:
     cores = max(1, cpu_count() // (share.jobs if share else 1))
     workers = None if settings.workers == "auto" else settings.workers
     with _logging_to(store.path / "run.log"):
@@ -82,13 +92,7 @@ def execute(store: RunStore, settings: Settings, share: Share | None = None) -> 
             if isinstance(error, Exception) and not store.finished:
                 with suppress(OSError):
                     store.update(status="failed", error=describe(error))
-            if isinstance(error, KeyboardInterrupt | OSError | MemoryError):
-                error.add_note(resume_advice(store.path))
             raise
-
-
-def resume_advice(path: Path) -> str:
-    return f"to finish, run: forecast resume {shlex.quote(str(path))}"
 
 
 @contextmanager

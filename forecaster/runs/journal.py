@@ -29,6 +29,7 @@ class Journal:
     def __init__(self, folder: Path, pool: Pool) -> None:
         self.folder, self.pool = folder, pool
         self._entries = {path.stem: self._read(path) for path in folder.glob("[!.]*.json")}
+        self._futures: dict[str, Future[Outcome]] = {}  # a job that is asked for twice is trained once
         self._origin = time.monotonic() - max((entry.elapsed for entry in self._entries.values()), default=0)
 
     def __len__(self) -> int:
@@ -36,8 +37,8 @@ class Journal:
 
     @property
     def elapsed(self) -> float:
-        """Seconds spent on this run, earlier attempts included."""
-        return time.monotonic() - self._origin
+        """Seconds spent on this run, with earlier attempts, and without any wait for a free GPU."""
+        return max(0, time.monotonic() - self._origin - self.pool.waited)
 
     def ended(self, stage: str) -> float:
         return max((entry.elapsed for entry in self._entries.values() if entry.stage == stage), default=0)
@@ -45,7 +46,10 @@ class Journal:
     def train(self, stage: str, task: Task, job: Train, priority: tuple[float, ...]) -> tuple[str, Future[Outcome]]:
         """`stage` names the task. The future is done only when the outcome is safely stored."""
         identity = f"{stage} {job.seed} {job.design!r} {job.course!r} {job.checks!r}"
-        key, stored = hashlib.sha256(identity.encode()).hexdigest()[:24], Future[Outcome]()
+        key = hashlib.sha256(identity.encode()).hexdigest()[:24]
+        if key in self._futures:
+            return key, self._futures[key]
+        stored = self._futures[key] = Future()
 
         def store(done: Future[Trained]) -> None:
             try:

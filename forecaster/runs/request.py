@@ -24,7 +24,9 @@ class Request:
 
     @property
     def command(self) -> str:
-        return shlex.join(["forecast", self.verb, *self.prefix, *map(_bare, self.overrides)])
+        from forecaster.overrides import bare  # late, as it loads Hydra
+
+        return shlex.join(["forecast", self.verb, *self.prefix, *map(bare, self.overrides)])
 
 
 def require_own(classes: Iterable[Any], trust: bool) -> None:
@@ -32,13 +34,5 @@ def require_own(classes: Iterable[Any], trust: bool) -> None:
     files = [CONF / "model/_plain.yaml", *(CONF / "optimizer").glob("*.yaml")]
     own = [yaml.safe_load(file.read_text(encoding="utf-8")).get("_target_") for file in files]
     if not trust and (foreign := [name for name in classes if name not in own]):
-        raise InputError(f"this run uses {foreign[0]!r}, which is not part of forecaster; add --trust to import it")
-
-
-def _bare(override: str) -> str:
-    """Without the quotes that were added for Hydra, where the command would add them again."""
-    from forecaster.overrides import protect
-
-    key, _, value = override.partition("=")
-    unquoted = f"{key}={value[1:-1]}"
-    return unquoted if protect(unquoted) == override else override
+        how = "add --trust (in Python, trust=True) to import it"
+        raise InputError(f"this run uses {foreign[0]!r}, which is not part of forecaster; {how}")

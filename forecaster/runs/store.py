@@ -3,24 +3,62 @@
 import json
 import platform
 import shutil
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
+from uuid import uuid4
 
 import yaml
 from filelock import FileLock, Timeout
 
 from forecaster.errors import InputError
-from forecaster.files import write_json, write_text
+from forecaster.files import write_bytes, write_json, write_text
 from forecaster.runs.folder import FORMAT, RunFolder
 from forecaster.runs.request import Request
 
 LIBRARIES = ("forecaster", "torch", "numpy", "pandas", "hydra-core", "lightgbm", "optuna")
-OURS = ("config.yaml", "best.yaml", "data.json", "metrics.json", "trials.csv", "forecast.csv", "predictions.parquet")
-OUR_FOLDERS = ("model", "state", "figures")
+INDEX = "sweep.json"  # marks a sweep's folder
+FILES = (
+    *("config.yaml", "layout.json", "data.json", "run.log", "trials.csv", "best.yaml", "forecast.csv"),
+    *("predictions.parquet", "comparison.parquet", "diagnostics.json", "metrics.json", "report.html"),
+)
+FOLDERS = ("state", "model", "figures", "tensorboard")
 NO_EFFECT_ON_RESULTS = ("workers", "quiet")
+
+
+@contextmanager
+def locked(folder: Path, wait: bool = False) -> Iterator[None]:
+    """The system ends the lock with its process, so none is ever left stale."""
+    lock = FileLock(folder / ".lock", timeout=-1 if wait else 1)  # a killed process takes a moment to go
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"another process is writing to {folder}") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def appearing(folder: Path) -> Iterator[Path]:
+    """Yields where to write a new folder's first files. It appears with all of them, so it can always be resumed."""
+    if blocking := [path for path in (folder, *folder.parents) if path.is_file()]:
+        raise InputError(f"{blocking[0]} is a file, so it cannot hold a run; choose another folder")
+    scratch = folder.with_name(f".starting.{uuid4().hex}")
+    try:
+        scratch.mkdir(parents=True)
+        yield scratch
+        scratch.rename(folder)
+    except OSError as error:
+        if folder.exists():
+            raise InputError(f"another process is writing to {folder}") from None
+        raise OSError(error.errno, error.strerror, str(folder)) from None
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 class RunStore:
@@ -30,17 +68,9 @@ class RunStore:
 
     @classmethod
     @contextmanager
-    def claim(cls, path: Path) -> Iterator["RunStore"]:
-        path.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(path / ".lock", timeout=1)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise InputError(f"another process is writing to {path}") from None
-        try:
+    def claim(cls, path: Path, wait: bool = False) -> Iterator[Self]:
+        with locked(path, wait):
             yield cls(path)
-        finally:
-            lock.release()
 
     @property
     def finished(self) -> bool:
@@ -48,45 +78,57 @@ class RunStore:
 
     @property
     def has_work(self) -> bool:
-        return self.finished or any(self.state.glob("*.safetensors"))
+        return self.finished or any(self.state.glob("[!.]*.safetensors"))
 
     def check_vacancy(self, config: dict[str, Any]) -> None:
         """Refuse a folder that holds other work than this config's."""
-        if self.info and self.has_work and _essentials(RunFolder(self.path).config) != _essentials(config):
+        if self.has_work and self.info and _essentials(RunFolder(self.path).config) != _essentials(config):
             kind = "a finished run" if self.finished else "an unfinished run (`forecast resume` finishes it)"
             raise InputError(f"{self.path} already holds {kind} with other settings; choose another folder")
-        if not self.info:
-            taken = [name for name in (*OURS, *OUR_FOLDERS, "report.html", "run.log") if (self.path / name).exists()]
-            if taken and not (
-                taken == ["config.yaml"] and (self.path / taken[0]).read_bytes() == _dump(config).encode()
-            ):
-                raise InputError(f"{self.path} is not a run folder, and its {taken[0]} would be overwritten")
+        if (self.path / INDEX).exists():
+            raise InputError(f"{self.path} already holds a sweep; choose another folder")
+        taken = [] if self.info else [name for name in (*FILES, *FOLDERS) if (self.path / name).exists()]
+        if "config.yaml" in taken and (self.path / "config.yaml").read_bytes() == _dump(config).encode():
+            taken = [name for name in taken if name not in ("config.yaml", "layout.json")]  # killed while registering
+        if taken:
+            raise InputError(f"{self.path} is not a run folder, and its {taken[0]} would be overwritten")
 
-    def register(self, request: Request, config: dict[str, Any]) -> None:
+    def register(self, request: Request, config: dict[str, Any], attachments: Mapping[str, bytes]) -> None:
         """Store all that resuming needs. Work that was begun with the same config is kept."""
         self.check_vacancy(config)
-        if self.has_work:
+        if self.finished:
             return
-        shutil.rmtree(self.state, ignore_errors=True)
+        if not self.has_work:
+            shutil.rmtree(self.state, ignore_errors=True)
+            for name in set(FILES) - {"config.yaml", *attachments}:
+                (self.path / name).unlink(missing_ok=True)
+            self.info = {}
         write_text(self.path / "config.yaml", _dump(config))
-        self.info = {"format": FORMAT, "status": "pending", "error": None}
-        self.update(command=request.command, choices=request.choices, overrides=request.overrides)
+        for name, content in attachments.items():
+            if not self.has_work:
+                write_bytes(self.path / name, content)
+            elif not (self.path / name).exists() or (self.path / name).read_bytes() != content:
+                raise InputError(f"{self.path} already holds an unfinished run on other data; choose another folder")
+        asked = {"command": request.command, "choices": request.choices, "overrides": request.overrides}
+        self.update(format=FORMAT, status="pending", error=None, **asked)
 
     def update(self, **info: Any) -> None:
         write_json(self.path / "run.json", self.info | info)
         self.info |= info
 
     def begin(self) -> None:
+        if self.info["status"] == "failed" and not self.has_work:  # every candidate failed: try them afresh
+            shutil.rmtree(self.state, ignore_errors=True)
         versions = {"python": platform.python_version(), **{name: version(name) for name in LIBRARIES}}
+        if self.has_work and self.info.get("versions", versions) != versions:
+            print(f"forecast: warning: {self.path} began with other library versions", file=sys.stderr)
         self.update(status="running", error=None, versions=versions)
 
     def bind_data(self, checksum: str) -> None:
         if self.info.get("checksum", checksum) != checksum:
-            if self.has_work:
-                raise InputError(
-                    f"the data has changed since {self.path} began (its checksum differs); start a new run"
-                )
-            shutil.rmtree(self.state, ignore_errors=True)
+            raise InputError(
+                f"the data has changed since {self.path} began (its checksum differs); restore it, or start a new run"
+            )
         self.update(checksum=checksum)
 
     def finish(self) -> None:
@@ -94,17 +136,19 @@ class RunStore:
         self.tidy()
 
     def tidy(self) -> None:
+        for folder in (self.path, *(self.path / name for name in FOLDERS)):
+            for leftover in folder.glob(".partial.*"):
+                leftover.unlink()
         shutil.rmtree(self.state, ignore_errors=True)
-        for leftover in [*self.path.glob(".partial.*"), *self.path.glob("*/.partial.*")]:
-            leftover.unlink()
 
-    def withdraw(self, *attachments: str) -> None:
-        """Leave nothing behind after a refusal that came before any work."""
+    def withdraw(self, attachments: Mapping[str, bytes], made: list[Path]) -> None:
+        """Leave nothing behind after a refusal that came before any work. `made` are new folders, innermost first."""
         shutil.rmtree(self.state, ignore_errors=True)
-        for name in ("config.yaml", "data.json", "run.json", "run.log", ".lock", *attachments):
+        for name in (*FILES, *attachments, "run.json", ".lock"):
             (self.path / name).unlink(missing_ok=True)
         with suppress(OSError):
-            self.path.rmdir()
+            for folder in made:
+                folder.rmdir()
 
 
 def _dump(config: dict[str, Any]) -> str:

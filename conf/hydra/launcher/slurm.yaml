@@ -9,3 +9,5 @@ mem_gb: 16
 timeout_min: 120
 max_num_timeout: 10
 array_parallelism: 16
+additional_parameters:
+  requeue: true  # whatever the cluster's default is
