@@ -15,11 +15,14 @@ from forecaster.errors import InputError
 
 NO_TIME = np.iinfo(np.int64).min  # NumPy's NaT
 ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
-MONTHS = (
+MONTHS = (  # how their names begin in English, German, French and Spanish
     "jan|jän|ene feb|fév mar|mär|mrz apr|avr|abr may|mai jun|juin jul|juil aug|aoû|ago sep oct|okt nov dec|dez|déc|dic"
 )
 FILLER = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|of|de|at|[tm年月日]")
-DATE_AND_CLOCK = r"^(?P<date>\D*\d.{3,}?|[a-z]{3,9}\W\d\d$)(?:(?:t|[\s_,]+|:)(?P<clock>\d\d?(?:[:h时点]|\.\d\d(?:\.\d\d\b|$|\s)|\s?[ap]m).*))?$"
+DATE_AND_CLOCK = (
+    r"^(?P<date>\D*\d.{3,}?|[a-z]{3,9}\W\d\d$)"
+    r"(?:(?:t|[\s_,]+|:)(?P<clock>\d\d?(?:[:h时点]|\.\d\d(?:\.\d\d\b|$|\s)|\s?[ap]m).*))?$"
+)
 CLOCK = (
     r"^(?P<hour>\d\d?)(?:[:.h时点](?P<minute>\d\d?)?(?:[:.分](?P<second>\d\d?(?:[.,]\d+)?)?秒?)?)?"
     r"\s?(?:(?P<half>[ap])\.?m\.?)?\s?(?P<zone>[a-z]{1,4})?\s?(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"

@@ -52,7 +52,9 @@ def find_header(head: Sequence[Sequence[str]], wanted: Sequence[str], file: str)
         first += 1
     above = [index for index in order[:first] if 2 * sum(map(bool, rows[index])) >= len(used)]
     if not above:
-        return Header([str(column) for column in range(width)], order[first], order[:first])
+        return Header(
+            [str(column) if column <= used[-1] else "" for column in range(width)], order[first], order[:first]
+        )
 
     asked = {key(part) for name in wanted for part in (name, *name.split(","))}
     chosen = max(reversed(above), key=lambda index: _merit(rows[index], asked, width))

@@ -16,7 +16,7 @@ from forecaster.data.sentinels import blank_sentinels
 from forecaster.data.step import counted
 from forecaster.data.table import Table
 from forecaster.data.timecolumns import read_time
-from forecaster.data.values import decimal_marks, matches, read_labels, read_numbers, whole_number_as_is
+from forecaster.data.values import decimal_marks, matches, read_labels, read_numbers, without_point_zero
 from forecaster.errors import InputError
 
 MOST_UNREADABLE = 0.02  # the share of rows that can be put down to stray cells
@@ -35,7 +35,7 @@ def read_series(table: Table, columns: list[str]) -> Series:
         return Series(codes.astype(np.int32), None)
     unnamed = np.zeros(len(codes), bool)
     for column in columns:
-        own, labels = read_labels(table.columns[column], whole_number_as_is)
+        own, labels = read_labels(table.columns[column], without_point_zero)
         if labels[0] == "":
             unnamed |= own == 0
         codes, pairs = pd.factorize(codes * len(labels) + own, sort=True)
@@ -102,7 +102,7 @@ def _read_values(
         if column is None:
             values[name] = np.full(len(usable), np.nan)
         elif name in roles.categories:
-            codes, labels[name] = read_labels(column, lambda label: whole_number_as_is(label).casefold().rstrip("."))
+            codes, labels[name] = read_labels(column, lambda label: without_point_zero(label).casefold().rstrip("."))
             values[name] = codes.astype(np.float64)
         else:
             numbers = read_numbers(column, marks.get(name, "point"))

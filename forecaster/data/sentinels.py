@@ -10,11 +10,11 @@ from forecaster.data.names import listed
 from forecaster.data.rows import Rows
 
 SHORT_CODES = [-99, -99.9, -99.99, -200, -999, 999, 999.9, 999.99]  # real data holds these now and then
-LONG_CODES = [-999.9, -999.99, -999.25, -6999, -7999, -8888, -32767, -32768, 32767, 65535, 2**31 - 1, -(2**31)]
+LONG_CODES = [-999.9, -999.99, -999.25, -6999, -7999, -8888, -32767, -32768, 32767, 65535, 2**31 - 1, -(2**31), 1e20]
 LONG_CODES += [sign * (10**digits - rest) for sign in (1, -1) for digits in range(4, 11) for rest in (1, 0.1, 0.01)]
 # A code with decimals may have passed through single precision.
 CODES = [*SHORT_CODES, *LONG_CODES, *(float(np.float32(code)) for code in SHORT_CODES + LONG_CODES if abs(code) < 1e4)]
-HUGE = 1e20  # fill values such as 9.97e36 and 3.4e38
+HUGE = 1e29  # fill values such as 9.97e36 and 3.4e38
 
 
 def blank_sentinels(rows: Rows, option: str | list[float], known: dict[str, list[float]]) -> dict[str, list[float]]:

@@ -42,7 +42,8 @@ def checksum(*sources: Source | None) -> str:
     for source in sources:
         if isinstance(source, pd.DataFrame):
             digest.update(repr(list(source.columns)).encode())
-            digest.update(pd.util.hash_pandas_object(source).to_numpy().tobytes())
+            hashable = source.apply(lambda column: column.astype(str) if column.dtype == object else column)
+            digest.update(pd.util.hash_pandas_object(hashable).to_numpy().tobytes())
         elif source is not None:
             with source.open("rb") as file:
                 hashlib.file_digest(file, lambda: digest)

@@ -39,7 +39,9 @@ def plan(timeline: Timeline, window: WindowOptions, split: SplitOptions) -> Plan
     part = np.empty(len(timeline), np.int8)
     for rows in _overlapping(timeline):
         ticks = timeline.ticks[rows]
-        part[rows] = np.searchsorted(_cuts(ticks, timeline.observed[rows], split), ticks, side="right")
+        part[rows] = np.searchsorted(
+            _cuts(ticks, timeline.observed[rows], _blank_tail(timeline, rows), split), ticks, side="right"
+        )
     # A series with no past in the training period has no scale to be trained or scored in.
     history = np.bincount(timeline.series[(part == TRAIN) & timeline.observed], minlength=timeline.series_count)
     part[history[timeline.series] < min(8, history.max())] = UNUSED
@@ -106,12 +108,23 @@ def _overlapping(timeline: Timeline) -> list[np.ndarray]:
     return [np.concatenate(group) for group in groups]
 
 
-def _cuts(ticks: np.ndarray, observed: np.ndarray, split: SplitOptions) -> np.ndarray:
+def _blank_tail(timeline: Timeline, rows: np.ndarray) -> int:
+    """The steps for which the file goes on after the last target, unless they are there for known-ahead values."""
+    ahead = timeline.ahead
+    if timeline.layout.roles.known or len(ahead.ticks) == 0:
+        return 0
+    last = timeline.ticks[rows].max()
+    return int(ahead.ticks[np.isin(ahead.series, timeline.series[rows])].max(initial=last) - last)
+
+
+def _cuts(ticks: np.ndarray, observed: np.ndarray, tail: int, split: SplitOptions) -> np.ndarray:
     """The first tick after each of the three parts."""
     first, length = ticks.min(), np.ptp(ticks) + 1
     ends = np.cumsum(split.sizes)
     if split.counts_rows:
         return first + ends.astype(np.int64)
+    if tail <= split.test * length / 3:  # a few blanks at the end belong to the test period, and so move no cut
+        length += tail
     cuts = first + np.append(np.floor(ends[:2] * length + 1e-6).astype(np.int64), length)
     seen = np.sort(ticks[observed], kind="stable")
     held = np.diff(np.searchsorted(seen, cuts), prepend=0)

@@ -52,6 +52,11 @@ def find_time(table: Table, candidates: list[str], series: np.ndarray) -> list[s
             and not holds_numbers(columns[name])
         ):
             raise _unreadable(name, cells[0].as_py())
+    if clocks and not _ticks_evenly(columns[clocks[0]], series):
+        raise InputError(
+            f"{clocks[0]!r} has times of day with gaps, and no column has their dates. "
+            "Add a date, or take the rows as evenly spaced with dataset.time=none."
+        )
     return []
 
 
@@ -146,6 +151,12 @@ def _is_count(name: str, column: pa.ChunkedArray, series: np.ndarray) -> bool:
     values = read_numbers(column[:100_000]).values
     steps = np.diff(np.unique(values[~np.isnan(values)]))
     return len(steps) > 1 and bool((np.abs(steps / np.median(steps) - 1) < 0.2).mean() > 0.7)
+
+
+def _ticks_evenly(column: pa.ChunkedArray, series: np.ndarray) -> bool:
+    order = np.argsort(series, kind="stable")
+    clock, _ = read_clocks(column)
+    return len(np.unique(np.diff(clock[order])[np.diff(series[order]) == 0] % DAY)) <= 1
 
 
 def _unreadable(name: str, example: str) -> InputError:

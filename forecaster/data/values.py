@@ -102,8 +102,8 @@ def read_labels(column: pa.ChunkedArray, spelling: Callable[[str], str]) -> tupl
     return np.array([position[label] for label in spelt], np.int32)[pc.index_in(text, distinct).to_numpy()], labels
 
 
-def whole_number_as_is(label: str) -> str:
-    """ "7.0" as "7", as which another program would have saved it."""
+def without_point_zero(label: str) -> str:
+    """One program saves the label 7 as 7.0, and another as 7."""
     return re.sub(r"^(\d+)\.0+$", r"\1", label)
 
 

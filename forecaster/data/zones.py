@@ -5,7 +5,7 @@ import pandas as pd
 
 from forecaster.data.layout import Layout, wall_clock
 from forecaster.data.rows import Rows
-from forecaster.data.step import DAY, HOUR, MINUTE
+from forecaster.data.step import DAY, HOUR, MINUTE, YEAR
 from forecaster.errors import InputError
 
 
@@ -16,6 +16,8 @@ def settle_zone(rows: Rows, timezone: str | None, own_zone: str | None, like: La
     """
     inherited = like.zone if like and not like.habits.own_offsets else None
     zone = timezone or inherited or own_zone
+    if zone and (far := np.abs(rows.stamps) > 1900 * YEAR).any():  # beyond what a zone's rules can be asked
+        raise InputError(f"The time {rows.describe(int(far.argmax()))} cannot be meant. Correct or delete that row.")
     if rows.offsets is None:
         if like and like.zone and like.habits.has_offsets and timezone:
             raise InputError("The times had an offset from UTC in the training data, and have none here. Add it.")

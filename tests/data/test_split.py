@@ -136,3 +136,13 @@ def test_the_automatic_lookback_spares_a_short_series(read):
 def test_impossible_settings(record, values):
     with pytest.raises(ValidationError):
         record(**values)
+
+
+def test_the_last_rows_move_no_cut(read, farm):
+    def cuts(table, **options):
+        return np.bincount(plan(read(table, target="power", **options), SMALL, SplitOptions()).part)[:2].tolist()
+
+    blank_end = farm.assign(power=farm.power[:470])
+    assert cuts(blank_end) == cuts(farm)
+    assert cuts(blank_end, future="temp") == cuts(farm[:470])
+    assert cuts(farm.assign(power=farm.power[:400])) == cuts(farm[:400])

@@ -188,8 +188,21 @@ def test_a_stray_time_is_refused(read, farm, stray):
         read(farm.to_csv(index=False), target="power")
 
 
+def test_the_end_of_time_is_refused(read, farm):
+    content = text(farm.time.dt.strftime("%Y-%m-%dT%H:%MZ")).replace("2024-02-01T23", "9999-12-31T23")
+    with pytest.raises(InputError, match="9999-12-31"):
+        read(content, timezone="Europe/Berlin")
+
+
 def test_unreadable_dates_do_not_become_row_order(read):
     content = "date,y\n" + "".join(f"day {n} of spring,{n % 7}\n" for n in range(40))
     with pytest.raises(InputError, match=r"dataset\.time=none"):
         read(content)
     assert len(read(content, time="none")) == 40
+
+
+def test_times_of_day_without_dates_are_row_order_only_if_even(read, farm):
+    clocks = farm.time.dt.strftime("%H:%M")
+    assert len(read(text(clocks))) == 480
+    with pytest.raises(InputError, match="times of day with gaps"):
+        read(text(clocks.drop(30)))
