@@ -66,10 +66,11 @@ class CudaLane(Lane):
     def stepper(self, learner: Learner) -> Callable[[], None]:
         def step() -> None:
             if self.graph is None:
-                self.graph = step_and_capture(learner)
+                self.graph, self.settling = step_and_capture(learner), False
             else:
                 self.graph.replay()
 
+        self.settling = True
         return step
 
     def pace(self) -> Work[None]:
@@ -87,7 +88,9 @@ class CudaLane(Lane):
 
     def release(self) -> None:
         self.stream.synchronize()  # it is idle already, unless the job failed part-way
-        self.graph, self.steps = None, 0
+        if self.graph is not None:
+            self.graph.reset()
+        self.graph, self.settling, self.steps = None, False, 0
         self.turns.clear()
 
 

@@ -87,7 +87,7 @@ class Engine:
     def turn(self) -> None:
         """Start one more job if there is room, and let every running one continue a little."""
         try:
-            if self.waiting and self.idle and not self.full:
+            if self.waiting and self.idle and not self.full and not any(job.lane.settling for job in self.running):
                 ticket = self.waiting[0][0]
                 self._start()
             for job in list(self.running):

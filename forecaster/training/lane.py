@@ -19,6 +19,8 @@ Work: TypeAlias = Generator[None, None, Result]
 class Lane:
     """A CPU core: everything happens at once, and nothing is ever waited for."""
 
+    settling = False  # its job has yet to take the memory that it will need
+
     def active(self) -> AbstractContextManager[Any]:
         """Surrounds each turn of the lane's job."""
         return nullcontext()
