@@ -6,5 +6,5 @@ defaults:
   - override /search: recipe/pso
 
 dataset: {scaler: zscore}
-window: {lookback: short}
+window: {lookback: seasons}
 final: {ensemble: 1}

@@ -61,7 +61,7 @@ class DatasetOptions(Record):
 
 
 class WindowOptions(Record):
-    lookback: int | tuple[int, int] | Literal["auto"] = "auto"
+    lookback: int | tuple[int, int] | Literal["auto", "seasons"] = "auto"
     horizon: int = Field(default=24, ge=1, le=10_000)
     stride: PositiveInt = 1
     season: int | Literal["auto"] = "auto"
@@ -71,9 +71,9 @@ class WindowOptions(Record):
     @classmethod
     def _steps_or_range(cls, value: Any) -> Any:
         ends = list(value) if isinstance(value, list | tuple) else [value, value]
-        if value == "auto" or (len(ends) == 2 and all(map(_is_count, ends)) and ends[0] <= ends[1] <= 100_000):
+        if value in ("auto", "seasons") or (len(ends) == 2 and all(map(_is_count, ends)) and ends[0] <= ends[1] <= 100_000):
             return value
-        raise ValueError("must be auto, a number of steps from 1 to 100,000, or a range such as [48,168]")
+        raise ValueError("must be auto, seasons, a number of steps from 1 to 100,000, or a range such as [48,168]")
 
     @field_validator("season", mode="before")
     @classmethod
@@ -91,7 +91,7 @@ class WindowOptions(Record):
     @property
     def bounds(self) -> tuple[int, int] | None:
         """The shortest and longest lookback, unless they are left to the data."""
-        if self.lookback == "auto":
+        if isinstance(self.lookback, str):
             return None
         return (self.lookback, self.lookback) if isinstance(self.lookback, int) else self.lookback
 

@@ -140,10 +140,12 @@ def _auto_lookback(
     short, long = (seasons[0], seasons[-1]) if seasons else (1, 1)
     shortest = min(max(24, 2 * short, window.horizon), 96)
     longest = min(max(2 * shortest, 2 * short, 2 * window.horizon, long, 96), LONGEST_AUTO)
+    if window.lookback == "seasons" and seasons:
+        shortest, longest = 2 * short, 3 * short
     lengths = np.bincount(timeline.segments[train], minlength=1)
     typical = np.quantile(lengths[timeline.segments[train]], 0.25) if train.any() else 0
     longest = min(longest, max(int(typical - window.horizon) // 4, 4), window.reach or longest)
-    return min(shortest, max(longest // 2, min(longest, 4))), longest
+    return min(shortest, max(longest * 2 // 3, min(longest, 4))), longest
 
 
 def _check(timeline: Timeline, made: Plan, split: SplitOptions) -> None:

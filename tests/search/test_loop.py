@@ -1,0 +1,108 @@
+"""The coarse-to-fine loop over real configs. Scores come from a formula, and arrive in a random order."""
+
+import random
+import threading
+from concurrent.futures import Future
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from harness import forecast, load_table, run, save
+from synthetic import wave_task
+
+from forecaster.config import compose
+from forecaster.data.arrays import Columns
+from forecaster.errors import ForecastError
+from forecaster.runs.journal import Journal
+from forecaster.search.candidates import Candidates
+from forecaster.search.loop import Search, build_optimizer
+from forecaster.settings import Settings
+from forecaster.training.jobs import Outcome, Trained
+
+BUDGET = ["search.trials=24", "search.population=6", "search.epochs=[1,2,4]", "search.finalists=3"]
+
+
+def search(folder, *overrides, formula=lambda job: job.design.lr, order=0):
+    settings, jobs, delays = Settings.of(compose([*BUDGET, *overrides]).values), [], random.Random(order)
+
+    def submit(task, job, priority):
+        jobs.append(job)
+        future, score = Future(), formula(job)
+        outcome = Outcome(status="ok", score=score, steps=job.course.steps, course=job.course)
+        failure = Trained(Outcome(status="diverged", error="the loss is no longer finite"))
+        result = Trained(outcome, {"w": np.zeros(1)}) if score is not None else failure
+        threading.Timer(delays.random() / 50, future.set_result, [result]).start()
+        return future
+
+    candidates = Candidates(settings.model, 8, 24, Columns(1, 1, 1, 1))
+    journal = Journal(folder, SimpleNamespace(submit=submit, waited=0))
+    loop = Search(wave_task(), settings.search, settings.seed, journal, lambda trial: None)
+    finalists = loop.run(candidates, build_optimizer(settings.optimizer, candidates, settings.search, settings.seed))
+    rows = pd.DataFrame([trial.row for trial in loop.finished]).sort_values(["round", "trial"], ignore_index=True)
+    return SimpleNamespace(finalists=finalists, rows=rows, jobs=jobs)
+
+
+@pytest.mark.parametrize("optimizer", ["ooa", "gjo", "gwo", "cpo", "pso", "random", "tpe"])
+def test_the_order_of_arrival_changes_nothing(tmp_path, optimizer):
+    first, second = (search(tmp_path / str(order), f"optimizer={optimizer}", order=order) for order in (0, 1))
+    pd.testing.assert_frame_equal(first.rows, second.rows)
+    assert first.rows.groupby("round").size().tolist() == [24, 8, 3]
+    assert first.finalists[0].score == first.rows.lr.min()
+
+
+def test_scores_of_different_budgets_are_never_ranked_together(tmp_path):
+    """Every longer training scores worse than every short one here, and still the winner is one of them."""
+    found = search(tmp_path, formula=lambda job: job.course.steps - job.design.lr)
+    assert [trial.round for trial in found.finalists] == [2, 2, 2]
+    assert found.finalists[0].score == found.rows.query("round == 2").score.min()
+
+
+def test_identical_candidates_are_trained_once(tmp_path):
+    found = search(tmp_path, "model=_plain", "window.lookback=8", "model.hidden={type:choice,values:[8,16]}")
+    coarse = found.rows.query("round == 0")
+    assert len(found.jobs) == len({(job.design.model_dump_json(), job.course.steps) for job in found.jobs})
+    assert (coarse.status == "ok").sum() == len(coarse[["hidden", "lookback"]].drop_duplicates()) < len(coarse)
+    assert (coarse.query("status == 'duplicate'").windows == 0).all()
+
+
+def test_failures_rank_last_and_only_a_total_failure_ends_the_search(tmp_path):
+    found = search(tmp_path / "some", formula=lambda job: None if job.design.level == "last" else job.design.lr)
+    assert set(found.rows.query("level == 'last'").status) == {"diverged"}
+    assert all(trial.candidate.design.level != "last" for trial in found.finalists)
+    with pytest.raises(ForecastError, match=r"all 24 candidates failed.*no longer finite"):
+        search(tmp_path / "all", formula=lambda job: None)
+
+
+def test_repeats_are_averaged(tmp_path):
+    found = search(tmp_path, "search.repeats=3", formula=lambda job: job.seed % 1000)
+    seeds = [training.seed for training in found.finalists[0].trainings]
+    assert len(set(seeds)) == 3
+    assert found.finalists[0].score == pytest.approx(np.mean([seed % 1000 for seed in seeds]))
+
+
+def test_only_the_finalists_weights_are_kept(tmp_path):
+    search(tmp_path)
+    assert len(list(tmp_path.glob("*.safetensors"))) == 3 * 3
+
+
+def test_epochs_are_fractional_and_capped():
+    options = Settings.of(
+        compose(["search.epochs=[0.5,2]", "search.epoch_steps=100", "search.min_epoch_steps=10"]).values
+    ).search
+    steps = [options.budget(round_, windows, 64)[0].steps for windows in (64, 64 * 40, 10**7) for round_ in (0, 1)]
+    assert steps == [5, 20, 20, 80, 50, 200]
+
+
+def test_a_plug_in_network_that_crashes_or_diverges_is_recorded(tmp_path):
+    (tmp_path / "conf/model").mkdir(parents=True)
+    (tmp_path / "conf/model/fragile.yaml").write_text(
+        "defaults: [_wrapped, _self_]\n_target_: plugins.Fragile\nbreaks: [2]\npoisoned: [3]\n"
+        "width: {type: int, low: 2, high: 4}\n"
+    )
+    data, words = save(load_table(), tmp_path / "data.csv"), ["--config-dir", tmp_path / "conf", "model=fragile"]
+    run(data, tmp_path / "some", *words, "search.trials=16", "optimizer=random")
+    trials = pd.read_csv(tmp_path / "some/trials.csv")
+    assert trials.groupby("width").status.agg(set).to_dict() == {2: {"failed"}, 3: {"diverged"}, 4: {"ok"}}
+    assert "cursed" in run(data, tmp_path / "all", *words, "model.width=2", code=1).stderr
+    assert "--trust" in forecast("predict", tmp_path / "some", code=2).stderr

@@ -1,0 +1,101 @@
+import numpy as np
+import pandas as pd
+import pytest
+from synthetic import HORIZON, wave_task
+
+from forecaster.data.arrays import following, preceding, thin
+from forecaster.data.load import load
+from forecaster.data.options import DatasetOptions
+from forecaster.evaluation.boosting import Boosting
+from forecaster.evaluation.ensemble import choose_members
+from forecaster.evaluation.intervals import Intervals
+from forecaster.evaluation.metrics import Truth
+from forecaster.ridge import Ridge
+
+
+def truth(actual, series=None, names=None, spread=1.0):
+    series = np.zeros(len(actual), int) if series is None else series
+    spread = np.ones((series.max() + 1, 1)) * spread
+    return Truth(actual, series, spread, spread * np.inf, ["y"], names)
+
+
+def test_undefined_figures_are_not_numbers():
+    figures, _ = truth(np.zeros((4, 2, 1))).score(np.ones((4, 2, 1)))
+    assert np.isnan([figures["mape"], figures["r2"], figures["peak_mae"]]).all()
+    assert (figures["mse"], figures["smape"]) == (1, 200)
+
+
+def test_r2_survives_a_huge_offset():
+    actual = np.random.default_rng(0).normal(size=(50_000, 2, 1))
+    assert truth(actual + 1e9).score(actual / 2 + 1e9)[0]["r2"] == pytest.approx(0.75, abs=1e-3)
+
+
+def test_each_series_is_scaled_by_its_own_spread():
+    scored = truth(np.zeros((4, 1, 1)), np.array([0, 0, 1, 1]), ["a", "b"], np.array([[1.0], [10.0]]))
+    figures, losses = scored.score(np.array([2.0, 2, 10, 10]).reshape(4, 1, 1))
+    assert list(losses) == [4, 4, 1, 1]
+    assert (figures["mse_scaled"], figures["per_series"]["b"]["mse"]) == (2.5, 100)
+
+
+def test_thinning_does_not_lock_onto_a_season():
+    chosen = thin(np.arange(24_000), 1000)
+    assert len(set(chosen)) == 1000
+    assert len(set(chosen % 24)) == 24
+
+
+def test_ridge_equals_least_squares_on_the_observed_values():
+    task = wave_task()
+    task.arrays.targets[::7] = np.nan
+    weights = Ridge(8, HORIZON, "none").fit(task.arrays, task.train, 1e-9)
+    features = np.column_stack([task.arrays.inputs[preceding(task.train, 8), 0], np.ones(len(task.train))])
+    for step, wanted in enumerate(task.arrays.targets[following(task.train, HORIZON), 0].T):
+        seen = ~np.isnan(wanted)
+        np.testing.assert_allclose(weights[:, step], np.linalg.lstsq(features[seen], wanted[seen])[0], atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["own past", "whole window", "trees"])
+def test_baselines_see_only_their_window_and_what_is_known_ahead(kind):
+    task, origin = wave_task(2), np.array([450])
+    if kind == "trees":
+        trees = Boosting(8, HORIZON, (4, 8, 24), threads=1)
+        trees.fit(task.arrays, task.train, task.val)
+        predict = trees.predict
+    else:
+        ridge = Ridge(8, HORIZON, "last", kind == "whole window")
+        weights = ridge.fit(task.arrays, task.train, 1e-3)
+
+        def predict(arrays, origins):
+            return ridge.predict(arrays, origins, weights)
+
+    before = predict(task.arrays, origin)
+    task.arrays.targets[:] = task.arrays.inputs[451:, :3] = task.arrays.inputs[:443] = 99
+    np.testing.assert_array_equal(predict(task.arrays, origin), before)
+    task.arrays.inputs[450, :2] += 1
+    assert (predict(task.arrays, origin) != before).all()
+
+
+def test_poor_members_stay_out_of_the_ensemble():
+    rng = np.random.default_rng(0)
+    shared = rng.normal(size=2000)
+    shared[::9] = np.nan
+    errors = [shared + size * rng.normal(size=2000) for size in (0.3, 0.35, 3.0, 0.35)]
+    members, score = choose_members(errors, 5)
+    assert (members[0], sorted(members)) == (0, [0, 1, 3])
+    assert score == pytest.approx(np.nanmean(np.mean([errors[member] for member in members], 0) ** 2))
+    assert choose_members(errors, 1)[0] == [0]
+
+
+def test_intervals_keep_their_coverage_at_each_step_when_the_series_gets_rougher(tmp_path):
+    steps = np.random.default_rng(0).normal(size=12_000) * np.repeat([1, 2, 1, 2, 2, 2], 2000)
+    pd.DataFrame({"y": steps.cumsum()}).to_csv(tmp_path / "walk.csv", index=False)
+    timeline = load(DatasetOptions(path=str(tmp_path / "walk.csv")))
+    val, test = np.arange(100, 6000), np.arange(6100, 11_990)
+
+    def persistence(origins):
+        return timeline.targets[origins, None].repeat(4, axis=1)
+
+    intervals = Intervals.calibrate(timeline, val, persistence(val), 48, 0.9)
+    lower, upper = intervals.bounds(persistence(test), intervals.units(timeline, test))
+    actual = timeline.targets[following(test, 4)]
+    assert ((lower <= actual) & (actual <= upper)).mean(0).ravel() == pytest.approx([0.9] * 4, abs=0.05)
+    assert (upper - lower).mean(0)[3] / (upper - lower).mean(0)[0] == pytest.approx(2, rel=0.1)
