@@ -78,7 +78,7 @@ def _search(
     if store.info.get("device", pool.hardware.name).split(":")[0] != pool.hardware.name.split(":")[0]:
         terminal.say(f"This run began on {store.info['device']}: its remaining results will differ slightly.")
     store.update(device=pool.hardware.name)
-    terminal.begin_search(pool.hardware.name, len(journal))
+    terminal.begin_search(pool.hardware.name, len(journal), journal.ended("search"))
 
     def on_finish(trial: Trial) -> None:
         log.info("Trial %s", trial.row)

@@ -62,10 +62,10 @@ class Terminal:
         if more := len(data["repairs"][REPAIRS_SHOWN:]):
             self.say(f"  ... and {more} more in data.json", "dim")
 
-    def begin_search(self, device: str, stored: int) -> None:
+    def begin_search(self, device: str, stored: int, seconds: float) -> None:
         self.say(f"Searching on {device}" + (f", resuming after {stored} stored trainings" if stored else ""))
         self.progress.update(self.bar, description="Searching")
-        self.began = time.monotonic()
+        self.began = time.monotonic() - seconds  # the stored trainings took that long, though they replay at once
 
     def show_trial(self, trial: Trial) -> None:
         search, now = self.search, time.monotonic()

@@ -99,7 +99,7 @@ class Sweep:
     def outlast(self, failure: Exception, local: bool) -> None:
         """The launcher has given up, as it does on all jobs when the process of one is killed."""
         cause = " ".join(str(failure).split())[:200]
-        if all(_status(job) != "running" for job in self.jobs) or not local:
+        if not local or not any(_status(job) in ("running", "finished") for job in self.jobs):
             queued = "" if local else "; any jobs already in the queue go on"
             raise ForecastError(f"the launcher failed: {cause}{queued}") from failure
         print(f"forecast: the launcher failed, so the sweep goes on without it: {cause}", file=sys.stderr)
