@@ -7,6 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from forecaster.data.split import TRAIN, VAL, plan
 from forecaster.data.summary import summarise
+from forecaster.errors import InputError
 from forecaster.evaluation.testing import divide, evaluate
 from forecaster.files import write_json
 from forecaster.final.retrain import Retrainer
@@ -51,6 +52,8 @@ def conduct(settings: Settings, store: RunStore, pool: Pool, alone: bool) -> Non
         retrainer = Retrainer(settlement, stage, journal, settings.dataset)
         tested = evaluate(timeline, split, tests, retrainer, settings)
         stored, notes = tested.model, list(settlement.notes)
+        if finalists[0].epochs < settings.search.epochs[-1]:
+            notes.append(f"No candidate finished the last round, so the winner had {finalists[0].epochs:g} epochs.")
         if settings.final.all_rows:
             stored = retrainer.fit("all rows", timeline, np.ones(len(timeline), bool)).result()
             notes.append("After this test, the stored model was retrained on every row.")
@@ -74,7 +77,10 @@ def _search(
     options, pool = settings.search, journal.pool
     candidates = Candidates(settings.model, stage.window.shortest, stage.window.longest, stage.encoder.columns)
     optimizer = build_optimizer(settings.optimizer, candidates, options, settings.seed)
-    pool.submit(stage.task, Vet(candidates.extremes(options.designs))).result()
+    extremes = candidates.extremes(options.designs)
+    if (longest := max(design.lookback for design in extremes)) > stage.window.longest:
+        raise InputError(f"search.designs has a lookback of {longest}; raise window.lookback to at least that")
+    pool.submit(stage.task, Vet(extremes)).result()
     if store.info.get("device", pool.hardware.name).split(":")[0] != pool.hardware.name.split(":")[0]:
         terminal.say(f"This run began on {store.info['device']}: its remaining results will differ slightly.")
     store.update(device=pool.hardware.name)
@@ -85,4 +91,6 @@ def _search(
         trials.add(trial)
         terminal.show_trial(trial)
 
-    return Search(stage.task, options, settings.seed, journal, on_finish).run(candidates, optimizer)
+    finalists = Search(stage.task, options, settings.seed, journal, on_finish).run(candidates, optimizer)
+    trials.write()
+    return finalists

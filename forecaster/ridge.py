@@ -10,7 +10,9 @@ PENALTIES = (1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0, 10.0)  # per sample
 MAX_FEATURES = 800  # other inputs get as many of their latest lags as fit beside the targets' own
 FITTING_SAMPLES = 40_000
 CHOOSING_SAMPLES = 8_000
-FILLING_ROUNDS = 12
+FILLING_ROUNDS = 8
+MAX_LAGS = 1024
+MAX_VALUES = 2**25  # in the samples' windows or their horizons
 
 
 @dataclass(frozen=True)
@@ -27,13 +29,13 @@ class Ridge:
         problem = _Problem(*self._samples(arrays, train, CHOOSING_SAMPLES))
         features, wanted = self._samples(arrays, held_out, CHOOSING_SAMPLES // 2)
         return min(
-            (float(np.nanmean((_apply(problem.solve(penalty), features) - wanted) ** 2)), penalty)
+            (float(np.nanmean((_apply(problem.solve(penalty, rounds=1), features) - wanted) ** 2)), penalty)
             for penalty in PENALTIES
         )
 
     def fit(self, arrays: Arrays, origins: np.ndarray, penalty: float) -> np.ndarray:
         """Weights [features + 1, outputs]; the last row is the intercept."""
-        return _Problem(*self._samples(arrays, origins, FITTING_SAMPLES)).solve(penalty)
+        return _Problem(*self._samples(arrays, origins, FITTING_SAMPLES)).solve(penalty, FILLING_ROUNDS)
 
     def predict(self, arrays: Arrays, origins: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """[origins, horizon, targets]."""
@@ -44,8 +46,15 @@ class Ridge:
             forecasts.append(_apply(weights, features).reshape(-1, targets, self.horizon) + level)
         return np.concatenate(forecasts).transpose(0, 2, 1)
 
+    def _lags(self, targets: int) -> int:
+        return min(self.lookback, max(1, MAX_FEATURES // targets) if self.whole_window else MAX_LAGS)
+
     def _samples(self, arrays: Arrays, origins: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
-        origins = thin(origins, max(16, limit // (1 if self.whole_window else arrays.columns.targets)))
+        targets = arrays.columns.targets
+        fitting = MAX_VALUES // (
+            targets * max(self.horizon, self._lags(targets) if self.whole_window else self.lookback)
+        )
+        origins = thin(origins, max(16, min(fitting, limit // (1 if self.whole_window else targets))))
         features, level = self._features(arrays, origins)
         wanted = arrays.targets[following(origins, self.horizon)].transpose(0, 2, 1) - level
         return features, wanted.reshape(len(features), -1)
@@ -53,10 +62,11 @@ class Ridge:
     def _features(self, arrays: Arrays, origins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Features [samples, features] and the level [origins, targets, 1] that was taken out of them."""
         columns, inputs = arrays.columns, arrays.inputs
-        lags = min(self.lookback, max(1, MAX_FEATURES // columns.targets)) if self.whole_window else self.lookback
-        past = inputs[:, : columns.targets][preceding(origins, lags)].transpose(0, 2, 1)
+        lags = self._lags(columns.targets)
+        span = self.lookback if self.level == "mean" else lags
+        past = inputs[:, : columns.targets][preceding(origins, span)].transpose(0, 2, 1)
         level = past.mean(2, keepdims=True) if self.level == "mean" else past[:, :, -1:] * (self.level == "last")
-        past = past - level
+        past = past[:, :, -lags:] - level
         if not self.whole_window:
             return past.reshape(-1, lags), level
         known_start, calendar_start = columns.total - columns.ahead, columns.total - columns.calendar
@@ -85,12 +95,12 @@ class _Problem:
         incomplete = missing.any(1)
         self.incomplete, self.missing = centered[incomplete], missing[incomplete]
 
-    def solve(self, penalty: float) -> np.ndarray:
+    def solve(self, penalty: float, rounds: int) -> np.ndarray:
         inverse = np.linalg.inv(self.gram + penalty * self.samples * np.eye(len(self.gram)))
         slopes, shift = inverse @ self.moment, np.zeros_like(self.mean)
         # A value that equals its own forecast pulls on nothing. Repeating that converges on the fit that leaves
         # the missing values out, without a separate system of equations for each output.
-        for _ in range(FILLING_ROUNDS if len(self.incomplete) else 0):
+        for _ in range(rounds if len(self.incomplete) else 0):
             neutral = (self.incomplete @ slopes + shift) * self.missing
             slopes, shift = inverse @ (self.moment + self.incomplete.T @ neutral), neutral.sum(0) / self.samples
         return np.vstack([slopes, self.mean + shift - self.center @ slopes]).astype(np.float32)

@@ -6,7 +6,7 @@ import torch
 from forecaster.data.arrays import Arrays, Columns
 from forecaster.models.design import Design
 from forecaster.training.jobs import Course, Task, Train
-from forecaster.training.lane import Lane, finish
+from forecaster.training.lane import Lane
 from forecaster.training.loop import train
 from forecaster.training.windows import Windows
 
@@ -29,7 +29,12 @@ def design(**values):
 def fit(task, design, course, checks=None, seed=0):
     torch.set_num_threads(1)
     course = Course(planned=course, steps=course) if isinstance(course, int) else course
-    return finish(train(Train(design, seed, course, checks), Windows(task, torch.device("cpu")), Lane()))
+    work = train(Train(design, seed, course, checks), Windows(task, torch.device("cpu")), Lane())
+    try:
+        while True:
+            next(work)
+    except StopIteration as end:
+        return end.value
 
 
 def same_weights(first, second):

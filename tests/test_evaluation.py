@@ -1,16 +1,21 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
+from harness import load_table, save
 from synthetic import HORIZON, wave_task
 
 from forecaster.data.arrays import following, preceding, thin
 from forecaster.data.load import load
-from forecaster.data.options import DatasetOptions
+from forecaster.data.options import DatasetOptions, SplitOptions, WindowOptions
+from forecaster.data.split import TEST, TRAIN, UNUSED, plan
 from forecaster.evaluation.boosting import Boosting
 from forecaster.evaluation.ensemble import choose_members
 from forecaster.evaluation.intervals import Intervals
 from forecaster.evaluation.metrics import Truth
+from forecaster.final.stage import Stage
 from forecaster.ridge import Ridge
+from forecaster.training.windows import Windows
 
 
 def truth(actual, series=None, names=None, spread=1.0):
@@ -99,3 +104,47 @@ def test_intervals_keep_their_coverage_at_each_step_when_the_series_gets_rougher
     actual = timeline.targets[following(test, 4)]
     assert ((lower <= actual) & (actual <= upper)).mean(0).ravel() == pytest.approx([0.9] * 4, abs=0.05)
     assert (upper - lower).mean(0)[3] / (upper - lower).mean(0)[0] == pytest.approx(2, rel=0.1)
+
+
+def test_each_target_has_its_own_r2_whatever_the_levels():
+    actual = np.random.default_rng(0).normal(size=(5000, 2, 2))
+    levels, ones = np.array([0, 1e9]), np.ones((1, 2))
+    scored = Truth(actual + levels, np.zeros(5000, int), ones, ones, ["low", "high"], None)
+    figures = scored.score(actual / 2 + levels)[0]["per_target"]
+    assert [figures[name]["r2"] for name in ("low", "high")] == pytest.approx([0.75, 0.75], abs=1e-3)
+
+
+def test_a_target_that_was_flat_in_training_has_no_say_in_the_search():
+    task = wave_task(2)
+    task.arrays.targets[:400, 1] = 0
+    assert task.units[0] > 1
+    assert task.units[1] == 0
+
+
+def test_a_series_that_was_flat_in_training_is_left_out_and_gets_intervals_in_its_own_units(tmp_path):
+    rng, hours = np.random.default_rng(0), pd.date_range("2024-01-01", periods=1000, freq="h")
+    values = {"large": 1e4 * rng.normal(size=1000), "launched": rng.normal(size=1000) * (np.arange(1000) > 750)}
+    pd.concat(pd.DataFrame({"id": name, "time": hours, "y": y}) for name, y in values.items()).to_csv(
+        tmp_path / "p.csv", index=False
+    )
+    timeline = load(DatasetOptions(path=str(tmp_path / "p.csv"), series="id", target="y"))
+    split = plan(timeline, WindowOptions(lookback=24, horizon=1), SplitOptions())
+    assert set(timeline.series[split.part == UNUSED]) == {1}
+    seen, origins = timeline.take(split.part < TEST), np.arange(700, 840)
+    intervals = Intervals.calibrate(seen, origins, np.zeros((140, 1, 1)), 24, 0.9)
+    lower, upper = intervals.bounds(np.zeros((1, 1, 1)), intervals.units(timeline, np.array([1999])))
+    assert 2 < (upper - lower).item() < 6  # 90% of a standard normal spans 3.3
+
+
+def test_a_stride_does_not_train_on_one_hour_of_the_day(tmp_path):
+    timeline = load(DatasetOptions(path=str(save(load_table(8000), tmp_path / "data.csv")), target="load"))
+    split = plan(timeline, WindowOptions(lookback=24, stride=24), SplitOptions())
+    task = Stage.of(timeline, split.part == TRAIN, timeline.layout.options, split.window).task
+    assert len(task.train) == 232
+    assert len(set(task.train % 24)) == 24
+
+
+def test_ridge_starts_a_very_long_window_from_its_latest_lags(monkeypatch):
+    monkeypatch.setattr("forecaster.ridge.MAX_LAGS", 6)
+    weights = Windows(wave_task(), torch.device("cpu")).ridge(20, "mean")
+    assert weights.any(axis=1).tolist() == [False] * 14 + [True] * 7

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from forecaster.data.names import counted
 from forecaster.errors import InputError
 from forecaster.evaluation.significance import overlap_of
-from forecaster.report.wording import counted, listing
+from forecaster.report.wording import listing
 from forecaster.runs.folder import RunFolder
 from forecaster.runs.sweep import INDEX, Sweep
 

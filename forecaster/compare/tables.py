@@ -6,9 +6,10 @@ import pandas as pd
 
 from forecaster.compare.convergence import Race
 from forecaster.compare.ranking import Overall, Ranking
+from forecaster.data.names import counted
 from forecaster.evaluation.significance import LEVEL, Outcome, gain
 from forecaster.report.tables import Table
-from forecaster.report.wording import MISSING, brief, chance, change, counted, number, p_equals, spread
+from forecaster.report.wording import MISSING, brief, chance, change, number, p_equals, spread
 
 SHOWN = {"mse_scaled": "Scaled MSE", "rmse": "RMSE", "mae": "MAE", "r2": "R²"}
 NOT_IN_TERMINAL = frozenset({"RMSE", "MAE", "R²", "Seconds"})

@@ -4,12 +4,11 @@ import numpy as np
 
 from forecaster.data import spacing
 from forecaster.data.layout import Layout
-from forecaster.data.names import listed
+from forecaster.data.names import counted, listed
 from forecaster.data.reading import read_rows
 from forecaster.data.repeats import merge_repeats
 from forecaster.data.roles import match_roles
 from forecaster.data.rows import Rows
-from forecaster.data.step import counted
 from forecaster.data.table import Table
 from forecaster.data.timeline import Ahead
 from forecaster.errors import InputError

@@ -49,3 +49,8 @@ def thin(origins: np.ndarray, limit: int) -> np.ndarray:
         return origins
     edges = np.linspace(0, len(origins), limit + 1).astype(np.int64)
     return origins[np.random.default_rng(0).integers(edges[:-1], edges[1:])]
+
+
+def varies(values: np.ndarray) -> np.ndarray:
+    """Whether each column of [rows, columns] has more than one observed value."""
+    return np.fmax.reduce(values, initial=-np.inf) > np.fmin.reduce(values, initial=np.inf)

@@ -4,8 +4,9 @@ import numpy as np
 
 from forecaster.data import limits
 from forecaster.data.layout import Layout
+from forecaster.data.names import counted
 from forecaster.data.rows import Rows
-from forecaster.data.step import WEEK, Step, counted
+from forecaster.data.step import WEEK, Step
 from forecaster.data.timeline import Ahead, Timeline
 from forecaster.errors import InputError
 

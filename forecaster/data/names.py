@@ -60,3 +60,7 @@ def rows_named(numbers: Sequence[int] | np.ndarray) -> str:
     first = ", ".join(str(number) for number in numbers[:3])
     more = f" and {len(numbers) - 3:,} more" if len(numbers) > 3 else ""
     return f"row{'s' if len(numbers) > 1 else ''} {first}{more}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -71,7 +71,9 @@ class WindowOptions(Record):
     @classmethod
     def _steps_or_range(cls, value: Any) -> Any:
         ends = list(value) if isinstance(value, list | tuple) else [value, value]
-        if value in ("auto", "seasons") or (len(ends) == 2 and all(map(_is_count, ends)) and ends[0] <= ends[1] <= 100_000):
+        if value in ("auto", "seasons") or (
+            len(ends) == 2 and all(map(_is_count, ends)) and ends[0] <= ends[1] <= 100_000
+        ):
             return value
         raise ValueError("must be auto, seasons, a number of steps from 1 to 100,000, or a range such as [48,168]")
 

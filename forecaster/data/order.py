@@ -3,11 +3,11 @@
 import numpy as np
 
 from forecaster.data.layout import Layout
-from forecaster.data.names import rows_named
+from forecaster.data.names import counted, rows_named
 from forecaster.data.options import DatasetOptions
 from forecaster.data.repeats import disagreeing, series_column
 from forecaster.data.rows import Rows
-from forecaster.data.step import DAY, HOUR, MINUTE, Step, counted
+from forecaster.data.step import DAY, HOUR, MINUTE, Step
 from forecaster.data.zones import settle_zone
 
 # How many rows can share a stamp that has lost its finer part: a date its hour, or a minute its seconds.

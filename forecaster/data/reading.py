@@ -9,11 +9,10 @@ import pyarrow as pa
 from forecaster.data import limits, order
 from forecaster.data.dates import NO_TIME, ORDERS, Stamps
 from forecaster.data.layout import Habits, Layout, Roles
-from forecaster.data.names import listed, rows_named
+from forecaster.data.names import counted, listed, rows_named
 from forecaster.data.options import DatasetOptions
 from forecaster.data.rows import Rows
 from forecaster.data.sentinels import blank_sentinels
-from forecaster.data.step import counted
 from forecaster.data.table import Table
 from forecaster.data.timecolumns import read_time
 from forecaster.data.values import decimal_marks, matches, read_labels, read_numbers, without_point_zero

@@ -4,10 +4,9 @@ import numpy as np
 import pandas as pd
 
 from forecaster.data.features import is_angle
-from forecaster.data.names import listed, override
+from forecaster.data.names import counted, listed, override
 from forecaster.data.options import DatasetOptions
 from forecaster.data.rows import Rows
-from forecaster.data.step import counted
 from forecaster.errors import InputError
 
 MOST_DISAGREEING = 0.02  # beyond this share of the times, keeping the first row would throw a real part away

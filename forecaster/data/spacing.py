@@ -5,9 +5,9 @@ import re
 import numpy as np
 
 from forecaster.data.layout import wall_clock
-from forecaster.data.names import rows_named
+from forecaster.data.names import counted, rows_named
 from forecaster.data.rows import Rows
-from forecaster.data.step import DAY, EVERY_DAY, HOUR, MINUTE, SECOND, WEEK, YEAR, Step, counted, months_of, weekdays_of
+from forecaster.data.step import DAY, EVERY_DAY, HOUR, MINUTE, SECOND, WEEK, YEAR, Step, months_of, weekdays_of
 from forecaster.errors import InputError
 
 ROUND_STEPS = {

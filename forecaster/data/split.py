@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from forecaster.data.arrays import thin, varies
 from forecaster.data.options import SplitOptions, WindowOptions
 from forecaster.data.seasons import find_seasons
 from forecaster.data.timeline import Timeline
@@ -42,8 +43,10 @@ def plan(timeline: Timeline, window: WindowOptions, split: SplitOptions) -> Plan
         part[rows] = np.searchsorted(
             _cuts(ticks, timeline.observed[rows], _blank_tail(timeline, rows), split), ticks, side="right"
         )
-    # A series with no past in the training period has no scale to be trained or scored in.
+    # A series with no past in the training period, or a flat one, has no scale to be trained or scored in.
     history = np.bincount(timeline.series[(part == TRAIN) & timeline.observed], minlength=timeline.series_count)
+    moving = np.array([varies(timeline.targets[span][part[span] == TRAIN]).any() for span in timeline.spans])
+    history *= moving | ~moving.any()
     part[history[timeline.series] < min(8, history.max())] = UNUSED
 
     seasons = find_seasons(timeline, part == TRAIN) if window.season == "auto" else (window.season,)
@@ -82,6 +85,12 @@ def origins(timeline: Timeline, rows: np.ndarray, window: Window) -> np.ndarray:
     chosen = np.flatnonzero(rows)
     first = chosen[np.searchsorted(timeline.series[chosen], timeline.series[found])]
     return found[(timeline.ticks[found + 1] - timeline.ticks[first]) % window.stride == 0]
+
+
+def learning_origins(timeline: Timeline, rows: np.ndarray, window: Window) -> np.ndarray:
+    """Origins to train or validate on. A stride thins them unevenly, so that they meet every hour of the day."""
+    every = origins(timeline, rows, window.model_copy(update={"stride": 1}))
+    return thin(every, -(-len(every) // window.stride))
 
 
 def periods(timeline: Timeline, part: np.ndarray, count: int) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 
+from forecaster.data.names import counted
 from forecaster.record import Record
 
 SECOND = 1_000_000
@@ -80,7 +81,3 @@ def months_of(stamps: np.ndarray) -> np.ndarray:
 def weekdays_of(stamps: np.ndarray) -> np.ndarray:
     """Monday is 0; 1970 began on a Thursday."""
     return (stamps // DAY + 3) % 7
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from forecaster.data.arrays import varies
 from forecaster.data.features import choose_features
 from forecaster.data.names import listed
 from forecaster.data.options import DatasetOptions
-from forecaster.data.split import TEST, TRAIN, VAL, Plan, origins
+from forecaster.data.split import TEST, TRAIN, VAL, Plan, learning_origins, origins
 from forecaster.data.timeline import Timeline
 
 
@@ -16,7 +17,8 @@ def summarise(timeline: Timeline, plan: Plan, options: DatasetOptions) -> dict[s
     splits = {}
     for name, part in {"train": TRAIN, "val": VAL, "test": TEST}.items():
         rows = plan.part == part
-        splits[name] = _extent(timeline, rows) | {"windows": len(origins(timeline, rows, window))}
+        found = (origins if part == TEST else learning_origins)(timeline, rows, window)
+        splits[name] = _extent(timeline, rows) | {"windows": len(found)}
     jumps = np.diff(timeline.ticks[timeline.present])[np.diff(timeline.series[timeline.present]) == 0]
     gaps = jumps[jumps > 1] - 1
     return {
@@ -62,4 +64,10 @@ def _columns(timeline: Timeline, plan: Plan, options: DatasetOptions) -> list[di
 def _left_out(timeline: Timeline, plan: Plan) -> list[str]:
     trained = set(np.unique(timeline.series[plan.part == TRAIN]).tolist())
     late = [repr(name) for series, name in enumerate(timeline.series_names or []) if series not in trained]
-    return [f"Series {listed(late)}: too few rows in the training period, so not trained on or scored."] if late else []
+    moving = varies(timeline.targets[plan.part == TRAIN])
+    flat = [repr(name) for name, moves in zip(timeline.target_names, moving, strict=True) if not moves]
+    lines = [f"Series {listed(late)}: too few rows or flat in the training period, so not trained on or scored."]
+    lines = lines if late else []
+    return lines + (
+        [f"Target {listed(flat)}: flat in the training period, so its errors have no scale."] if flat else []
+    )

@@ -48,13 +48,14 @@ class Intervals(Record):
     def units(self, timeline: Timeline, origins: np.ndarray) -> np.ndarray:
         """[origins, 1, targets], from each origin's own window."""
         series, which = np.unique(timeline.series[origins], return_inverse=True)
-        typical = np.mean(list(self.usual.values()), axis=0)
-        usual = np.array([self.usual.get(_name(timeline, one), typical) for one in series])[which]
+        unknown = [np.nan] * len(timeline.target_names)
+        usual = np.array([self.usual.get(_name(timeline, one), unknown) for one in series])[which]
         total, count = np.zeros_like(usual), np.zeros_like(usual)
         for lag in range(self.span):
             change = np.abs(timeline.targets[origins - lag] - timeline.targets[origins - lag - 1])
             total += np.nan_to_num(change)
             count += ~np.isnan(change)
+        usual = np.where(np.isnan(usual), total / np.maximum(count, 1), usual)  # a new series has only its window
         recent = (total + usual) / (count + 1)
         return (RECENT_SHARE * recent + (1 - RECENT_SHARE) * usual)[:, None]
 

@@ -10,14 +10,14 @@ from forecaster.data.arrays import following, thin
 from forecaster.evaluation.ensemble import choose_members
 from forecaster.evaluation.intervals import Intervals
 from forecaster.final.stage import Member, Stage, each_forecast
-from forecaster.models.design import Design
 from forecaster.runs.journal import Journal
 from forecaster.search.trials import Training, Trial
 from forecaster.settings import FinalOptions
 from forecaster.training.jobs import Explain, Explanation
+from forecaster.training.pool import Crash
 
 VALIDATION_WINDOWS, VALIDATION_VALUES = 16_384, 2**23
-EXPLAINED_SAMPLES, EXPLAINED_INPUTS, ATTENTION_WINDOWS = 512, 40, 96
+EXPLAINED_SAMPLES, EXPLAINED_VALUES, EXPLAINED_INPUTS, ATTENTION_WINDOWS = 512, 2**22, 40, 96
 NARROW_FIELD = 0.6
 
 
@@ -57,17 +57,23 @@ def settle(finalists: list[Trial], stage: Stage, journal: Journal, options: Fina
     intervals = Intervals.calibrate(stage.timeline, at, forecast, stage.window.longest, options.interval)
 
     chosen = [entrants[pick] for pick in picks]
-    notes = _notes(winner, explanation.result())
-    return Settlement(chosen, score, intervals, _diagnostics(stage, chosen, question, explanation.result()), notes)
+    try:
+        answer = explanation.result()
+        notes = _notes(winner, answer, len(set(stage.encoder.sources)))
+    except Crash as crash:  # the figures are not worth the run
+        answer, notes = Explanation(None, None, {}), [f"Attention and the inputs' importance are missing: {crash}"]
+    return Settlement(chosen, score, intervals, _diagnostics(stage, chosen, question, answer), notes)
 
 
 def _question(stage: Stage, member: Member) -> Explain:
     groups = defaultdict(list)
     for feature, source in enumerate(stage.encoder.sources):
         groups[source].append(feature)
-    val, targets = stage.task.val, stage.encoder.columns.targets
-    samples = max(8, EXPLAINED_SAMPLES // (targets if member.design.sharing == "each" else 1))
-    shown = dict(list(groups.items())[:EXPLAINED_INPUTS])
+    val, columns = stage.task.val, stage.encoder.columns
+    samples = min(EXPLAINED_SAMPLES, EXPLAINED_VALUES // (member.design.lookback * columns.total))
+    samples = max(8, samples // (columns.targets if member.design.sharing == "each" else 1))
+    ahead_first = sorted(groups.items(), key=lambda group: group[1][0] < columns.total - columns.ahead)
+    shown = dict(ahead_first[:EXPLAINED_INPUTS])
     return Explain(member.design, member.weights, thin(val, samples), val[-min(samples, ATTENTION_WINDOWS) :], shown)
 
 
@@ -89,8 +95,8 @@ def _diagnostics(stage: Stage, chosen: list[Chosen], question: Explain, answer: 
     return {"curves": curves, "attention": attention, "inputs": answer.importance}
 
 
-def _notes(winner: Chosen, explanation: Explanation) -> list[str]:
-    design: Design = winner.member.design
+def _notes(winner: Chosen, explanation: Explanation, inputs: int) -> list[str]:
+    design = winner.member.design
     notes, field, course = [], explanation.receptive_field, winner.training.outcome.course
     if field is not None and field < NARROW_FIELD * design.patch_count:
         notes.append(
@@ -99,4 +105,6 @@ def _notes(winner: Chosen, explanation: Explanation) -> list[str]:
         )
     if course and not course.steps:
         notes.append("Training did not improve on the winner's starting point, so its network adds nothing.")
+    if inputs > EXPLAINED_INPUTS:
+        notes.append(f"Importance was measured for the first {EXPLAINED_INPUTS} of the {inputs} inputs.")
     return notes

@@ -7,7 +7,7 @@ import numpy as np
 
 from forecaster.data.encoder import Encoder, fit_encoder
 from forecaster.data.options import DatasetOptions
-from forecaster.data.split import Window, origins
+from forecaster.data.split import Window, learning_origins
 from forecaster.data.timeline import Timeline
 from forecaster.models.design import Design
 from forecaster.training.jobs import Predict, Task, Weights
@@ -29,7 +29,7 @@ class Stage:
     ) -> Self:
         """`fit` and `val` mark rows. Scalers, categories and limits come from `fit` alone."""
         encoder = fit_encoder(timeline, fit, options, window)
-        parts = [origins(timeline, rows, window) for rows in (fit, val) if rows is not None]
+        parts = [learning_origins(timeline, rows, window) for rows in (fit, val) if rows is not None]
         return cls(timeline, window, encoder, Task(encoder.encode(timeline), window.horizon, *parts))
 
 

@@ -9,9 +9,10 @@ from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from forecaster.data.names import counted
 from forecaster.report.excerpt import Excerpt
 from forecaster.report.gallery import BLUE, DASHES, GREY, INK, NARROW, PALE, PALETTE, RED, WIDE, Gallery, legend_above
-from forecaster.report.wording import METRICS, baseline_name, counted, number, shorten
+from forecaster.report.wording import METRICS, baseline_name, number, shorten
 from forecaster.runs.folder import RunFolder
 
 STRETCH = 336  # windows in the printed forecast

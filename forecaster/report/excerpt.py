@@ -11,7 +11,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from forecaster.report.wording import counted, listing
+from forecaster.data.names import counted
+from forecaster.report.wording import listing
 from forecaster.runs.folder import RunFolder
 
 POINTS = 650_000  # forecasts shown. Each costs up to 8 bytes, since regular times compress to almost nothing

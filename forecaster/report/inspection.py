@@ -7,11 +7,10 @@ from rich.console import Console
 from rich.table import Table
 
 from forecaster.data.load import load
-from forecaster.data.names import override
+from forecaster.data.names import counted, override
 from forecaster.data.options import DatasetOptions, SplitOptions, WindowOptions
 from forecaster.data.outlook import outlook
 from forecaster.data.split import Window, plan
-from forecaster.data.step import counted
 from forecaster.data.summary import summarise
 from forecaster.data.timeline import Timeline
 from forecaster.errors import InputError

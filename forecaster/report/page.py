@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from forecaster.data.names import counted
 from forecaster.evaluation.significance import Verdict, gain, verdicts
 from forecaster.report.error_figures import ErrorFigures
 from forecaster.report.excerpt import fit_to_page
@@ -14,7 +15,7 @@ from forecaster.report.markup import write_page
 from forecaster.report.model_figures import ModelFigures
 from forecaster.report.tables import Table
 from forecaster.report.trials import BOOKKEEPING
-from forecaster.report.wording import METRICS, MISSING, baseline_name, brief, change, counted, listing, number
+from forecaster.report.wording import METRICS, MISSING, baseline_name, brief, change, listing, number
 from forecaster.runs.folder import RunFolder
 
 MOST_ROWS = 500

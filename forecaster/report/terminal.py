@@ -11,13 +11,13 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
 from forecaster.evaluation.significance import verdicts
+from forecaster.report.wording import METRICS, number
 from forecaster.runs.folder import RunFolder
 from forecaster.search.trials import Trial
 from forecaster.settings import Settings
 
 SECONDS_BETWEEN_LINES = 10
 REPAIRS_SHOWN = 6
-COLUMNS = {"mse_scaled": "MSE (scaled)", "rmse": "RMSE", "mae": "MAE", "r2": "R²"}
 
 
 class Terminal:
@@ -124,14 +124,16 @@ def _table(run: RunFolder, prefix: str) -> Table:
     data = "synthetic test" if run.data["synthetic"] else "test"
     title = f"{prefix}{metrics['test']['windows']:,} {data} windows, {metrics['seconds']['total']:.0f} s"
     table = Table("", title=title, title_justify="left", box=box.SIMPLE_HEAD)
-    for heading in COLUMNS.values():
-        table.add_column(heading, justify="right")
+    pooled = len(metrics["test"]["per_target"]) > 1 or "per_series" in metrics["test"]
+    columns = ["mse_scaled", "rmse", "mae", *([] if pooled else ["r2"])]  # differing levels would inflate R²
+    for key in columns:
+        table.add_column(METRICS[key], justify="right")
     rows = {f"model (mean of {members})" if members > 1 else "model": metrics["test"]}
     if members > 1:
         rows["  its winner alone"] = metrics["single"]
     rows |= {_label(name): figures for name, figures in metrics["baselines"].items()}
     for name, figures in rows.items():
-        cells = ["-" if figures[key] is None else f"{figures[key]:.5g}" for key in COLUMNS]
+        cells = [number(figures[key]) for key in columns]
         table.add_row(name, *cells, style="bold" if figures is metrics["test"] else None)
     return table
 

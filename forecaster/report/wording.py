@@ -70,10 +70,6 @@ def listing(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def printable(text: object) -> str:
     """On one line, without the control characters that a terminal would obey."""
     return "".join(character if character.isprintable() else " " for character in str(text))

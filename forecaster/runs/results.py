@@ -30,6 +30,7 @@ from forecaster.settings import ReportOptions, Settings
 from forecaster.training.pool import Pool
 
 ROWS_PER_GROUP = 2**20
+ROWS_PER_WRITE = 1000  # trials.csv is replaced whole, so past this many rows it is not written after each one
 
 
 class TrialLog:
@@ -44,6 +45,10 @@ class TrialLog:
         self._header = self._header or list(trial.row)
         self._lines[trial.round, trial.number] = _csv_line([trial.row.get(name) for name in self._header])
         self.cost += trial.windows
+        if len(self._lines) % (1 + len(self._lines) // ROWS_PER_WRITE) == 0:
+            self.write()
+
+    def write(self) -> None:
         write_text(self.path, "".join([_csv_line(self._header), *(self._lines[key] for key in sorted(self._lines))]))
 
 

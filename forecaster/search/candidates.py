@@ -42,7 +42,7 @@ class Candidates:
         # A choice that cannot matter for this data would only waste a dimension.
         if columns and columns.targets == 1 and "sharing" in entries:
             entries["sharing"] = "joint"
-        if columns and not columns.past and "covariates" in entries:
+        if columns and not columns.past and isinstance(entries.get("covariates"), Mapping):
             entries["covariates"] = True
         if entries.get("patch") is not None:
             entries.pop("patches", None)
@@ -58,7 +58,7 @@ class Candidates:
     def starts(self, count: int) -> np.ndarray:
         """Points for the defaults and then for the model's other good designs."""
         named = {"shortest": self._lookbacks[0], "longest": self._lookbacks[-1]}
-        designs = [{**start, "lookback": named.get(start.get("lookback"))} for start in [{}, *self._starts]]
+        designs = [{key: named.get(str(value), value) for key, value in start.items()} for start in [{}, *self._starts]]
         return np.array([self.space.encode(design) for design in designs[:count]])
 
     def extremes(self, designs: Sequence[Mapping[str, Any]]) -> list[Design]:

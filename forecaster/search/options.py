@@ -8,7 +8,8 @@ from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_v
 from forecaster.record import Record
 from forecaster.training.jobs import Checks, Course, Fitness
 
-MAX_TRIALS = 100_000
+MAX_TRIALS = 10_000
+BATCH = 64  # the batch size at which `epoch_steps` and `min_epoch_steps` are counted
 VALIDATION_SHARE = 16  # a check scores one window for this many that the whole training sees...
 VALIDATION_WINDOWS = (1024, 8192)  # ...within these bounds
 
@@ -59,11 +60,14 @@ class SearchOptions(Record):
 
     def budget(self, round_: int, windows: int, batch: int) -> tuple[Course, Checks]:
         """The training of one candidate in that round, given the number of training windows."""
-        epoch = min(max(math.ceil(windows / batch), self.min_epoch_steps), self.epoch_steps or windows * 2**20)
+        # The limits are turned into windows, so that every candidate sees as many whatever its batch size.
+        windows = max(windows, BATCH * self.min_epoch_steps)
+        windows = min(windows, BATCH * self.epoch_steps) if self.epoch_steps else windows
+        epoch = math.ceil(windows / batch)
         steps = max(1, round(self.epochs[round_] * epoch))
-        # The same windows for every candidate of the round, whatever its batch size.
-        seen = self.epochs[round_] * min(windows, 64 * (self.epoch_steps or windows))
-        scored = min(max(int(seen) // VALIDATION_SHARE, VALIDATION_WINDOWS[0]), VALIDATION_WINDOWS[1])
+        scored = min(
+            max(int(self.epochs[round_] * windows) // VALIDATION_SHARE, VALIDATION_WINDOWS[0]), VALIDATION_WINDOWS[1]
+        )
         last = round_ == len(self.epochs) - 1
         checks = Checks(every=epoch, windows=scored, patience=self.patience, fitness=self.fitness, untrained=last)
         return Course(planned=steps, steps=steps), checks

@@ -25,9 +25,13 @@ class Task:
 
     @cached_property
     def units(self) -> np.ndarray:
-        """Turns each target's errors into training standard deviations, whatever the scaler."""
+        """Turns each target's errors into training standard deviations, whatever the scaler.
+
+        A target that was flat in training is still in its own units and could outweigh the rest. It gets no say.
+        """
         spread = np.ma.masked_invalid(self.arrays.targets[self.train + 1]).std(0).filled(0)
-        return (1 / np.where(spread > 1e-6, spread, 1)).astype(np.float32)
+        flat = spread < 1e-6
+        return np.where(flat, float(flat.all()), 1 / np.maximum(spread, 1e-6)).astype(np.float32)
 
 
 class Course(Record):

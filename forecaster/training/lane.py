@@ -56,12 +56,3 @@ class Processor:
     def make_room(self, running: int) -> bool:
         """Whether one more job may start beside those that are running. A job alone always may."""
         return True
-
-
-def finish(work: Work[Result]) -> Result:
-    """Run a job to its end, with no others in between."""
-    try:
-        while True:
-            next(work)
-    except StopIteration as end:
-        return end.value

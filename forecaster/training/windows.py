@@ -36,7 +36,8 @@ class Windows:
             ridge, arrays, origins = Ridge(lookback, self.horizon, level), self.task.arrays, self.task.train
             cut = len(origins) * 4 // 5
             _, penalty = ridge.choose_penalty(arrays, origins[: max(1, cut - self.horizon)], origins[cut:])
-            self._ridges[lookback, level] = ridge.fit(arrays, origins, penalty)
+            weights = ridge.fit(arrays, origins, penalty)  # for the latest lags only, if the window is very long
+            self._ridges[lookback, level] = np.pad(weights, ((lookback + 1 - len(weights), 0), (0, 0)))
         return self._ridges[lookback, level]
 
 

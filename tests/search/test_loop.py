@@ -106,3 +106,9 @@ def test_a_plug_in_network_that_crashes_or_diverges_is_recorded(tmp_path):
     assert trials.groupby("width").status.agg(set).to_dict() == {2: {"failed"}, 3: {"diverged"}, 4: {"ok"}}
     assert "cursed" in run(data, tmp_path / "all", *words, "model.width=2", code=1).stderr
     assert "--trust" in forecast("predict", tmp_path / "some", code=2).stderr
+
+
+def test_candidates_see_as_many_windows_whatever_their_batch_size():
+    options = Settings.of(compose([]).values).search
+    for windows in (100, 12_800, 10**6):
+        assert len({options.budget(1, windows, batch)[0].steps * batch for batch in (16, 32, 64, 128)}) == 1
