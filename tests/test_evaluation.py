@@ -8,9 +8,9 @@ from synthetic import HORIZON, wave_task
 from forecaster.data.arrays import following, preceding, thin
 from forecaster.data.load import load
 from forecaster.data.options import DatasetOptions, SplitOptions, WindowOptions
-from forecaster.data.split import TEST, TRAIN, UNUSED, plan
+from forecaster.data.split import TEST, TRAIN, UNUSED, Window, plan
 from forecaster.evaluation.boosting import Boosting
-from forecaster.evaluation.ensemble import choose_members
+from forecaster.evaluation.ensemble import Blend, choose_members
 from forecaster.evaluation.intervals import Intervals
 from forecaster.evaluation.metrics import Truth
 from forecaster.final.stage import Stage
@@ -97,12 +97,14 @@ def test_intervals_keep_their_coverage_at_each_step_when_the_series_gets_rougher
     val, test = np.arange(100, 6000), np.arange(6100, 11_990)
 
     def persistence(origins):
-        return timeline.targets[origins, None].repeat(4, axis=1)
+        return Blend.of([timeline.targets[origins, None].repeat(4, axis=1)])
 
-    intervals = Intervals.calibrate(timeline, val, persistence(val), 48, 0.9)
-    lower, upper = intervals.bounds(persistence(test), intervals.units(timeline, test))
+    intervals = Intervals.calibrate(
+        timeline, val, persistence(val), Window(shortest=48, longest=48, reach=48, horizon=4), 0.9
+    )
+    lower, upper = intervals.bounds(persistence(test), intervals.movement(timeline, test))
     actual = timeline.targets[following(test, 4)]
-    assert ((lower <= actual) & (actual <= upper)).mean(0).ravel() == pytest.approx([0.9] * 4, abs=0.05)
+    assert ((lower <= actual) & (actual <= upper)).mean(0).ravel() == pytest.approx([0.9] * 4, abs=0.04)
     assert (upper - lower).mean(0)[3] / (upper - lower).mean(0)[0] == pytest.approx(2, rel=0.1)
 
 
@@ -131,8 +133,8 @@ def test_a_series_that_was_flat_in_training_is_left_out_and_gets_intervals_in_it
     split = plan(timeline, WindowOptions(lookback=24, horizon=1), SplitOptions())
     assert set(timeline.series[split.part == UNUSED]) == {1}
     seen, origins = timeline.take(split.part < TEST), np.arange(700, 840)
-    intervals = Intervals.calibrate(seen, origins, np.zeros((140, 1, 1)), 24, 0.9)
-    lower, upper = intervals.bounds(np.zeros((1, 1, 1)), intervals.units(timeline, np.array([1999])))
+    intervals = Intervals.calibrate(seen, origins, Blend.of([np.zeros((140, 1, 1))]), split.window, 0.9)
+    lower, upper = intervals.bounds(Blend.of([np.zeros((1, 1, 1))]), intervals.movement(timeline, np.array([1999])))
     assert 2 < (upper - lower).item() < 6  # 90% of a standard normal spans 3.3
 
 
@@ -148,3 +150,15 @@ def test_ridge_starts_a_very_long_window_from_its_latest_lags(monkeypatch):
     monkeypatch.setattr("forecaster.ridge.MAX_LAGS", 6)
     weights = Windows(wave_task(), torch.device("cpu")).ridge(20, "mean")
     assert weights.any(axis=1).tolist() == [False] * 14 + [True] * 7
+
+
+def test_intervals_widen_where_the_members_disagree(tmp_path):
+    rng = np.random.default_rng(0)
+    roughness = rng.choice([1.0, 5.0], 6000)  # the past says nothing of it
+    save(pd.DataFrame({"y": roughness * rng.normal(size=6000)}), tmp_path / "noise.csv")
+    timeline, origins = load(DatasetOptions(path=str(tmp_path / "noise.csv"))), np.arange(50, 5999)
+    blend = Blend.of([sign * roughness[origins + 1, None, None] for sign in (-1, 1)])
+    intervals = Intervals.calibrate(timeline, origins, blend, Window(shortest=48, longest=48, reach=48, horizon=1), 0.9)
+    lower, upper = intervals.bounds(blend, intervals.movement(timeline, origins))
+    widths = pd.Series((upper - lower).ravel()).groupby(roughness[origins + 1]).mean()
+    assert widths[5.0] > 1.5 * widths[1.0]

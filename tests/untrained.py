@@ -7,6 +7,7 @@ from forecaster.config import compose
 from forecaster.data.arrays import following, preceding
 from forecaster.data.load import load
 from forecaster.data.split import TEST, TRAIN, origins, plan
+from forecaster.evaluation.ensemble import Blend
 from forecaster.evaluation.intervals import Intervals
 from forecaster.final.stage import Ensemble, Member, Stage
 from forecaster.kernels import stock_ops
@@ -37,7 +38,9 @@ class Untrained:
             for one, model in zip(candidates, self.models, strict=True)
         ]
         ensemble = Ensemble(stored, self.stage.encoder, split.window)
-        intervals = Intervals.calibrate(self.timeline, self.origins, self.forecast(self.origins), 24, 0.9)
+        intervals = Intervals.calibrate(
+            self.timeline, self.origins, Blend.of([self.forecast(self.origins)]), split.window, 0.9
+        )
         sample, latest = (
             Sample.of(self.timeline, ensemble, self.origins),
             Situation.of(self.timeline, ensemble, intervals),

@@ -1,5 +1,5 @@
 defaults: [standard, _self_]
 
 trials: 20
-epochs: [0.7, 5]
-finalists: 4
+epochs: [0.5, 5]
+finalists: 3

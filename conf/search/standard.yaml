@@ -1,7 +1,7 @@
 population: 10
-trials: 40  # candidates in the coarse round
-epochs: [1, 3, 8]  # one round each, from coarse to fine
-finalists: 6  # candidates in the last round
+trials: 50  # candidates in the coarse round
+epochs: [0.4, 2, 8]  # one round each, from coarse to fine
+finalists: 4  # candidates in the last round
 epoch_steps: 300  # the longest epoch, so that a long series does not make a round long
 min_epoch_steps: 50  # the shortest, so that a short series is still trained
 patience: 4  # epochs without a better validation score before a training stops

@@ -2,4 +2,4 @@ defaults: [standard, _self_]
 
 population: 20
 trials: 400
-finalists: 12
+finalists: 10

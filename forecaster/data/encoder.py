@@ -76,8 +76,13 @@ class Encoder(Record):
 
     def decode(self, scaled: np.ndarray, timeline: Timeline, series: np.ndarray) -> np.ndarray:
         """Scaled forecasts [windows, horizon, targets] in original units, as float64."""
+        center, scale = self.target_scaling(timeline, series)
+        return scaled * scale + center
+
+    def target_scaling(self, timeline: Timeline, series: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The targets' center and scale in those series: float64 [len(series), 1, targets] each."""
         center, scale = (values[:, : self.columns.targets][series, None] for values in self.scaling(timeline))
-        return scaled.astype(np.float64) * scale + center
+        return center, scale
 
     def unusual(self, timeline: Timeline, rows: np.ndarray) -> list[str]:
         """A warning for each column that leaves its fitted range by more than half that range's width."""

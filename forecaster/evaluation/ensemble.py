@@ -1,8 +1,38 @@
-"""Which finalists to average."""
+"""Which finalists to average, and their average."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-WORTHWHILE = 0.002  # a larger ensemble is preferred unless it is worse than the best by more than this share
+WORTHWHILE = 0.01  # a larger ensemble is preferred unless it is worse than the best by more than this share
+
+
+@dataclass(frozen=True)
+class Blend:
+    """The members' forecasts, combined. Each array is [origins, horizon, targets]."""
+
+    mean: np.ndarray
+    first: np.ndarray  # the winner alone
+    doubt: np.ndarray  # the standard deviation between members
+    members: int
+
+    @classmethod
+    def of(cls, forecasts: Sequence[np.ndarray]) -> "Blend":
+        return cls(np.mean(forecasts, axis=0), forecasts[0], np.std(forecasts, axis=0), len(forecasts))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Blend"]) -> "Blend":
+        if len(parts) == 1:
+            return parts[0]
+        mean, first, doubt = map(np.concatenate, zip(*((p.mean, p.first, p.doubt) for p in parts), strict=True))
+        return cls(mean, first, doubt, min(part.members for part in parts))
+
+    def __getitem__(self, origins: slice | np.ndarray) -> "Blend":
+        return Blend(self.mean[origins], self.first[origins], self.doubt[origins], self.members)
+
+    def unscaled(self, center: np.ndarray, scale: np.ndarray) -> "Blend":
+        return Blend(self.mean * scale + center, self.first * scale + center, self.doubt * scale, self.members)
 
 
 def choose_members(errors: list[np.ndarray], most: int) -> tuple[list[int], float]:

@@ -13,6 +13,7 @@ from forecaster.data.split import TRAIN, Plan, origins, periods
 from forecaster.data.timeline import Timeline
 from forecaster.errors import InputError
 from forecaster.evaluation.baselines import Baselines
+from forecaster.evaluation.ensemble import Blend
 from forecaster.evaluation.metrics import PEAK_QUANTILE, Truth
 from forecaster.final.retrain import Retrainer
 from forecaster.final.stage import Ensemble
@@ -34,7 +35,7 @@ class Tested:
     origins: np.ndarray
     folds: np.ndarray | None  # each window's period, if there are several
     actual: np.ndarray  # [windows, horizon, targets]
-    forecast: np.ndarray
+    forecast: Blend
     window_losses: dict[str, np.ndarray]
     figures: dict[str, Any]
 
@@ -54,7 +55,8 @@ def divide(timeline: Timeline, split: Plan, folds: int) -> list[Period]:
 
 
 def evaluate(timeline: Timeline, split: Plan, tests: list[Period], retrainer: Retrainer, settings: Settings) -> Tested:
-    searched, pool, baselines, parts = retrainer.searched, retrainer.journal.pool, None, []
+    searched, pool, baselines = retrainer.searched, retrainer.journal.pool, None
+    blends, parts = [], []
     for number, period in enumerate(tests):
         refit = settings.final.refit or len(tests) > 1
         retraining = retrainer.fit(f"period {number}", timeline, period.past) if refit else None
@@ -64,11 +66,9 @@ def evaluate(timeline: Timeline, split: Plan, tests: list[Period], retrainer: Re
         task = Task(stage.encoder.encode(timeline), split.window.horizon)
         rivals = baselines.forecast(stage, timeline, task.arrays, period.origins)
         model = retraining.result() if retraining else retrainer.unchanged()
-        mean, single = (
-            stage.encoder.decode(scaled, timeline, timeline.series[period.origins])
-            for scaled in model.forecast(pool, task, period.origins)
-        )
-        parts.append({"model": mean, "single": single, **rivals})
+        scaling = stage.encoder.target_scaling(timeline, timeline.series[period.origins])
+        blends.append(model.forecast(pool, task, period.origins).unscaled(*scaling))
+        parts.append({"model": blends[-1].mean, "single": blends[-1].first, **rivals})
 
     at = np.concatenate([period.origins for period in tests])
     order = np.argsort(at)
@@ -85,7 +85,8 @@ def evaluate(timeline: Timeline, split: Plan, tests: list[Period], retrainer: Re
             )
             for n, (period, part) in enumerate(zip(tests, parts, strict=True))
         ]
-    return Tested(model, at, folds if len(tests) > 1 else None, truth.actual, forecasts["model"], losses, figures)
+        return Tested(model, at, folds, truth.actual, Blend.joined(blends)[order], losses, figures)
+    return Tested(model, at, None, truth.actual, blends[0], losses, figures)
 
 
 def _truth(timeline: Timeline, split: Plan, at: np.ndarray) -> Truth:
@@ -116,5 +117,5 @@ def _fingerprint(timeline: Timeline, at: np.ndarray, truth: Truth) -> str:
         timeline.times[at].to_numpy("datetime64[us]" if timeline.times.dtype.kind == "M" else None)
     )
     for array in (stamps, truth.series, np.nan_to_num(truth.actual, nan=np.inf), truth.spread):
-        digest.update(np.ascontiguousarray(array))
+        digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()[:16]

@@ -4,10 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from forecaster.data.arrays import following, thin
-from forecaster.evaluation.ensemble import choose_members
+from forecaster.evaluation.ensemble import Blend, choose_members
 from forecaster.evaluation.intervals import Intervals
 from forecaster.final.stage import Member, Stage, each_forecast
 from forecaster.runs.journal import Journal
@@ -52,9 +50,9 @@ def settle(finalists: list[Trial], stage: Stage, journal: Journal, options: Fina
     forecasts = each_forecast(journal.pool, task, [entrant.member for entrant in entrants], at)
     actual = task.arrays.targets[following(at, task.horizon)]
     picks, score = choose_members([(forecast - actual) * task.units for forecast in forecasts], options.ensemble)
-    mean = np.mean([forecasts[pick] for pick in picks], axis=0)
-    forecast = stage.encoder.decode(mean, stage.timeline, stage.timeline.series[at])
-    intervals = Intervals.calibrate(stage.timeline, at, forecast, stage.window.longest, options.interval)
+    scaling = stage.encoder.target_scaling(stage.timeline, stage.timeline.series[at])
+    blend = Blend.of([forecasts[pick] for pick in picks]).unscaled(*scaling)
+    intervals = Intervals.calibrate(stage.timeline, at, blend, stage.window, options.interval)
 
     chosen = [entrants[pick] for pick in picks]
     try:

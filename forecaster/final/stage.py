@@ -9,6 +9,7 @@ from forecaster.data.encoder import Encoder, fit_encoder
 from forecaster.data.options import DatasetOptions
 from forecaster.data.split import Window, learning_origins
 from forecaster.data.timeline import Timeline
+from forecaster.evaluation.ensemble import Blend
 from forecaster.models.design import Design
 from forecaster.training.jobs import Predict, Task, Weights
 from forecaster.training.pool import Pool
@@ -48,15 +49,11 @@ class Ensemble:
     encoder: Encoder
     window: Window
 
-    def forecast(self, pool: Pool, task: Task, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The members' mean and the first member alone: scaled, [origins, horizon, targets]."""
+    def forecast(self, pool: Pool, task: Task, at: np.ndarray) -> Blend:
+        """In scaled units."""
         size = max(1, VALUES_PER_JOB // (task.horizon * task.arrays.columns.targets))
-        means, firsts = [], []
-        for start in range(0, len(at), size):
-            forecasts = each_forecast(pool, task, self.members, at[start : start + size])
-            means.append(np.mean(forecasts, axis=0))
-            firsts.append(forecasts[0])
-        return np.concatenate(means), np.concatenate(firsts)
+        pieces = np.split(at, range(size, len(at), size))
+        return Blend.joined([Blend.of(each_forecast(pool, task, self.members, piece)) for piece in pieces])
 
 
 def each_forecast(pool: Pool, task: Task, members: list[Member], at: np.ndarray) -> list[np.ndarray]:

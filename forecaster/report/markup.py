@@ -5,6 +5,7 @@ from typing import Any
 
 import jinja2
 
+from forecaster.data.names import counted
 from forecaster.files import write_text
 from forecaster.report import wording
 
@@ -17,4 +18,5 @@ def write_page(path: Path, template: str, **content: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals["counted"] = counted
     write_text(path, environment.get_template(template).render(say=wording, **content))

@@ -110,7 +110,7 @@ class StoredModel:
         if not path.is_file():
             raise InputError(f"--output {output} is not a file; name the file to write")
         parts = [*RESULTS, *(self._inside + name for name in [CARD, *self.card.checksums])]
-        protected = {
+        protected: dict[str, list[Path | str | None]] = {
             "the data": [*sources, options.path, options.future_path],
             "a part of the run": [*(folder / name for name in parts), *folder.glob("*.parquet")],
         }

@@ -74,7 +74,7 @@ def write_model(
     if latest.needs:
         return [f"No forecast.csv. {latest.needs}"]
     task = unscored(latest.inputs, ensemble.encoder.columns, ensemble.window.horizon)
-    scaled, _ = ensemble.forecast(pool, task, latest.origins)
+    scaled = ensemble.forecast(pool, task, latest.origins)
     write_csv(folder / "forecast.csv", latest.table(scaled, intervals))
     return latest.warnings
 
@@ -88,9 +88,9 @@ def write_test(folder: Path, tested: Tested, intervals: Intervals, timeline: Tim
         for start in range(0, windows, size):
             rows = slice(start, start + size)
             origins, actual, forecast = tested.origins[rows], tested.actual[rows], tested.forecast[rows]
-            lower, upper = intervals.bounds(forecast, intervals.units(timeline, origins))
+            lower, upper = intervals.bounds(forecast, intervals.movement(timeline, origins))
             covered += ((lower <= actual) & (actual <= upper)).sum((0, 2))
-            table = forecast_table(timeline, origins, actual=actual, forecast=forecast, lower=lower, upper=upper)
+            table = forecast_table(timeline, origins, actual=actual, forecast=forecast.mean, lower=lower, upper=upper)
             if tested.folds is not None:
                 table["fold"] = tested.folds[rows].repeat(horizon * targets)
             group = _arrow(table)

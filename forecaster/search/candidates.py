@@ -31,7 +31,7 @@ class Candidates:
     def __init__(self, model: Mapping[str, Any], shortest: int, longest: int, columns: Columns | None = None) -> None:
         if "lookback" in model:
             raise InputError("model.lookback is not a setting; use window.lookback")
-        self._starts = model.get("starts") or []
+        self._starts: list[Mapping[str, Any]] = model.get("starts") or []
         if not isinstance(self._starts, list) or not all(isinstance(start, Mapping) for start in self._starts):
             raise InputError("model.starts must be a list of mappings")
         doublings = range(max(1, round(math.log2(longest / shortest))))

@@ -101,7 +101,7 @@ class Trial:
         ends = np.searchsorted(sample.origins + self.horizon, np.arange(len(sample.features)))
         series = sample.series[ends]  # a row belongs to the first window that reaches it
         scaled = ((sample.features - sample.center[series]) / sample.scale[series]).clip(-LARGEST, LARGEST)
-        return self.predictor.scaled(scaled.astype(np.float32), sample.origins) * self.scale + self.center
+        return self.predictor.scaled(scaled.astype(np.float32), sample.origins).mean * self.scale + self.center
 
     def difference(self, forecast: np.ndarray, expected: np.ndarray) -> float:
         # A wild forecast is rounded more coarsely, and so is one with a huge offset.

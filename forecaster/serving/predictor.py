@@ -7,6 +7,7 @@ import torch
 from forecaster.data.load import load_like
 from forecaster.data.sources import Source
 from forecaster.errors import InputError
+from forecaster.evaluation.ensemble import Blend
 from forecaster.runs.model import StoredModel
 from forecaster.serving.situation import Situation, unscored
 from forecaster.training.inference import forecasts, restore
@@ -38,12 +39,11 @@ class Predictor:
         if situation.needs:
             how = "forecast predict RUN FILE --future FILE2; in Python, future="
             raise InputError(situation.needs.replace("dataset.future_path", how))
-        return situation.table(
-            self.scaled(situation.inputs, situation.origins), self.card.intervals
-        ), situation.warnings
+        scaled = self.scaled(situation.inputs, situation.origins)
+        return situation.table(scaled, self.card.intervals), situation.warnings
 
-    def scaled(self, inputs: np.ndarray, origins: np.ndarray) -> np.ndarray:
-        """The members' mean [origins, horizon, targets] from scaled rows [rows, features]."""
+    def scaled(self, inputs: np.ndarray, origins: np.ndarray) -> Blend:
+        """The members' forecasts from scaled rows [rows, features]."""
         windows = Windows(unscored(inputs, self.card.encoder.columns, self.card.window.horizon), torch.device("cpu"))
         each = [torch.cat([part for _, part in forecasts(model, windows, origins)]) for model in self.models]
-        return np.mean(torch.stack(each).numpy(), axis=0)
+        return Blend.of([forecast.numpy() for forecast in each])

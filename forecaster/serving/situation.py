@@ -17,12 +17,13 @@ from forecaster.data.layout import Layout
 from forecaster.data.names import listed
 from forecaster.data.outlook import outlook
 from forecaster.data.timeline import Timeline
+from forecaster.evaluation.ensemble import Blend
 from forecaster.evaluation.intervals import Intervals
 from forecaster.final.stage import Ensemble
 from forecaster.runs.tables import forecast_table
 from forecaster.training.jobs import Task
 
-ARRAYS = ("inputs", "stamps", "series", "origins", "center", "scale", "units")
+ARRAYS = ("inputs", "stamps", "series", "origins", "center", "scale", "movement")
 
 
 def unscored(inputs: np.ndarray, columns: Columns, horizon: int) -> Task:
@@ -44,17 +45,17 @@ class Situation:
     origins: np.ndarray  # [n]
     center: np.ndarray  # [n, 1, targets]
     scale: np.ndarray
-    units: np.ndarray  # of the intervals
+    movement: np.ndarray  # for the intervals
 
     @classmethod
     def of(cls, timeline: Timeline, ensemble: Ensemble, intervals: Intervals) -> Self:
         encoder, window = ensemble.encoder, ensemble.window
         ahead = outlook(timeline, window)
-        extended, targets = ahead.timeline, encoder.columns.targets
+        extended = ahead.timeline
         rows = (ahead.origins[:, None] + np.arange(1 - window.longest, window.horizon + 1)).ravel()
         used = np.zeros(len(extended), bool)
         used[rows] = True
-        center, scale = (values[extended.series[ahead.origins], None, :targets] for values in encoder.scaling(extended))
+        center, scale = encoder.target_scaling(extended, extended.series[ahead.origins])
         return cls(
             layout=timeline.layout,
             series_names=timeline.series_names,
@@ -70,7 +71,7 @@ class Situation:
             origins=np.arange(window.longest - 1, len(rows), window.longest + window.horizon),
             center=center,
             scale=scale,
-            units=intervals.units(extended, ahead.origins),
+            movement=intervals.movement(extended, ahead.origins),
         )
 
     @cached_property
@@ -81,10 +82,10 @@ class Situation:
     def target_names(self) -> list[str]:
         return self.layout.roles.targets
 
-    def table(self, scaled: np.ndarray, intervals: Intervals) -> pd.DataFrame:
-        forecast = scaled.astype(np.float64) * self.scale + self.center
-        lower, upper = intervals.bounds(forecast, self.units)
-        return forecast_table(self, self.origins, forecast=forecast, lower=lower, upper=upper)
+    def table(self, scaled: Blend, intervals: Intervals) -> pd.DataFrame:
+        forecast = scaled.unscaled(self.center, self.scale)
+        lower, upper = intervals.bounds(forecast, self.movement)
+        return forecast_table(self, self.origins, forecast=forecast.mean, lower=lower, upper=upper)
 
     def to_bytes(self) -> bytes:
         words = {"series_names": self.series_names, "needs": self.needs, "warnings": self.warnings}
