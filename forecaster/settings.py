@@ -19,6 +19,7 @@ class FinalOptions(Record):
     refit: bool = True
     ensemble: PositiveInt = DEFAULT_ENSEMBLE
     interval: Annotated[float, Field(gt=0, lt=1)] = 0.9
+    shrink: bool = True
     all_rows: bool = False
 
     @field_validator("ensemble", mode="before")

@@ -10,6 +10,7 @@ from forecaster.data.load import load
 from forecaster.data.options import DatasetOptions, SplitOptions, WindowOptions
 from forecaster.data.split import TEST, TRAIN, UNUSED, Window, plan
 from forecaster.evaluation.boosting import Boosting
+from forecaster.evaluation.confidence import confidence
 from forecaster.evaluation.ensemble import Blend, choose_members
 from forecaster.evaluation.intervals import Intervals
 from forecaster.evaluation.metrics import Truth
@@ -162,3 +163,16 @@ def test_intervals_widen_where_the_members_disagree(tmp_path):
     lower, upper = intervals.bounds(blend, intervals.movement(timeline, origins))
     widths = pd.Series((upper - lower).ravel()).groupby(roughness[origins + 1]).mean()
     assert widths[5.0] > 1.5 * widths[1.0]
+
+
+@pytest.mark.parametrize(
+    ("windows", "signal", "believed"),
+    [(100, 1.0, True), (50_000, 0.1, True), (100, 0.1, False)],
+    ids=["large", "small but clear", "small and unclear"],
+)
+def test_only_a_gain_that_could_be_chance_is_shrunk(windows, signal, believed):
+    rng = np.random.default_rng(1)
+    learnt, rest = signal * rng.normal(size=(windows, 1, 1)), rng.normal(size=(windows, 1, 1))
+    rest -= learnt * (learnt * rest).sum() / (learnt**2).sum()  # so that the gain is exactly the signal's share
+    share = confidence(rest + learnt, rest, 1, np.arange(windows))
+    assert share == 1 if believed else 0 < share < 0.6

@@ -93,3 +93,10 @@ def test_a_known_input_changes_its_own_step_even_with_no_decoder_asked_for():
 def test_covariates_can_be_left_out():
     model, window, future = scrambled(covariates=False, **WRAPPED)
     assert torch.equal(model(window * torch.tensor([1, 1, 9, 9, 1, 1, 1]), future), model(window, future))
+
+
+def test_less_confidence_moves_the_forecast_towards_the_starting_point():
+    model, window, future = scrambled(level="last", rescale=True, **WRAPPED)
+    whole = model(window, future)
+    model.design = model.design.model_copy(update={"confidence": 0.25})
+    torch.testing.assert_close(model(window, future), 0.25 * whole + 0.75 * window[:, -1:, :2])

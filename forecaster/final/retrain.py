@@ -50,7 +50,7 @@ class Retrainer:
         stage = Stage.of(timeline.take(rows), np.ones(rows.sum(), bool), self.options, self.searched.window)
         stretch, trainings = len(stage.task.train) / len(self.searched.task.train), []
         for one in self.settlement.chosen:
-            design, outcome = one.member.design, one.training.outcome
+            design, outcome = one.trial.candidate.design, one.training.outcome
             assert outcome.course
             job = Train(design, one.training.seed, outcome.course.stretched(stretch))
             slowest_first = (-job.course.steps * outcome.parameters * design.patch_count,)

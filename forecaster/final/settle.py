@@ -1,18 +1,25 @@
 """Everything that needs validation rows, decided before the retrain uses them up."""
 
+import math
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from forecaster.data.arrays import following, thin
+from forecaster.evaluation.confidence import confidence
 from forecaster.evaluation.ensemble import Blend, choose_members
 from forecaster.evaluation.intervals import Intervals
+from forecaster.evaluation.significance import periods_of
 from forecaster.final.stage import Member, Stage, each_forecast
 from forecaster.runs.journal import Journal
+from forecaster.runs.tables import window_columns
 from forecaster.search.trials import Training, Trial
 from forecaster.settings import FinalOptions
 from forecaster.training.jobs import Explain, Explanation
-from forecaster.training.pool import Crash
+from forecaster.training.pool import Crash, Pool
 
 VALIDATION_WINDOWS, VALIDATION_VALUES = 16_384, 2**23
 EXPLAINED_SAMPLES, EXPLAINED_VALUES, EXPLAINED_INPUTS, ATTENTION_WINDOWS = 512, 2**22, 40, 96
@@ -49,6 +56,8 @@ def settle(finalists: list[Trial], stage: Stage, journal: Journal, options: Fina
     at = thin(task.val, min(VALIDATION_WINDOWS, max(64, VALIDATION_VALUES // values)))
     forecasts = each_forecast(journal.pool, task, [entrant.member for entrant in entrants], at)
     actual = task.arrays.targets[following(at, task.horizon)]
+    if options.shrink:
+        entrants, forecasts = _shrunk(entrants, forecasts, actual, at, stage, journal.pool)
     picks, score = choose_members([(forecast - actual) * task.units for forecast in forecasts], options.ensemble)
     scaling = stage.encoder.target_scaling(stage.timeline, stage.timeline.series[at])
     blend = Blend.of([forecasts[pick] for pick in picks]).unscaled(*scaling)
@@ -57,10 +66,28 @@ def settle(finalists: list[Trial], stage: Stage, journal: Journal, options: Fina
     chosen = [entrants[pick] for pick in picks]
     try:
         answer = explanation.result()
-        notes = _notes(winner, answer, len(set(stage.encoder.sources)))
+        notes = _notes(chosen[0], answer, len(set(stage.encoder.sources)))
     except Crash as crash:  # the figures are not worth the run
         answer, notes = Explanation(None, None, {}), [f"Attention and the inputs' importance are missing: {crash}"]
     return Settlement(chosen, score, intervals, _diagnostics(stage, chosen, question, answer), notes)
+
+
+def _shrunk(
+    entrants: list[Chosen], forecasts: list[np.ndarray], actual: np.ndarray, at: np.ndarray, stage: Stage, pool: Pool
+) -> tuple[list[Chosen], list[np.ndarray]]:
+    """Each entrant and its validation forecasts, moved back towards its starting point as far as the evidence asks."""
+    task, windows = stage.task, pd.DataFrame(window_columns(stage.timeline, at))
+    overlap = math.ceil(task.horizon * len(at) / (len(task.val) * stage.window.stride))
+    starts = each_forecast(pool, task, [entrant.member.believing(0) for entrant in entrants], at)
+    members, blended = [], []
+    for entrant, start, forecast in zip(entrants, starts, forecasts, strict=True):
+        share = 1.0
+        if entrant.member.design.starts_as_baseline:
+            before, after = ((values - actual) * task.units for values in (start, forecast))
+            share = confidence(before, after, overlap, periods_of(windows))
+        members.append(replace(entrant, member=entrant.member.believing(share)))
+        blended.append(start + share * (forecast - start))
+    return members, blended
 
 
 def _question(stage: Stage, member: Member) -> Explain:
@@ -103,6 +130,11 @@ def _notes(winner: Chosen, explanation: Explanation, inputs: int) -> list[str]:
         )
     if course and not course.steps:
         notes.append("Training did not improve on the winner's starting point, so its network adds nothing.")
+    if design.confidence < 1:
+        notes.append(
+            f"The winner's validation gain over its starting point is small and could be chance, so only "
+            f"{design.confidence:.0%} of what it learnt is used."
+        )
     if inputs > EXPLAINED_INPUTS:
         notes.append(f"Importance was measured for the first {EXPLAINED_INPUTS} of the {inputs} inputs.")
     return notes

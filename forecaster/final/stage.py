@@ -1,6 +1,6 @@
 """Rows made ready for fitting, and models ready for forecasting."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -39,6 +39,9 @@ class Member:
     design: Design
     weights: Weights
     hyperparameters: dict[str, Any]
+
+    def believing(self, share: float) -> Self:
+        return replace(self, design=self.design.model_copy(update={"confidence": share}))
 
 
 @dataclass(frozen=True)

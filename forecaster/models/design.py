@@ -35,6 +35,9 @@ class Design(Record):
     recent: NonNegativeInt = 0
     decoder: NonNegativeInt = 0
     input_dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    # The share of the change from the starting forecast that is kept. It is settled after training, so it is
+    # no part of a candidate's identity.
+    confidence: Annotated[float, Field(ge=0, le=1, repr=False, exclude_if=lambda share: share == 1)] = 1.0
 
     loss: Literal["mse", "mae", "huber", "blend"] = "mse"
     difference_weight: NonNegativeFloat = 0.0
@@ -51,7 +54,7 @@ class Design(Record):
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Self:
         """From the flat keys of a model file. Those that are not named here belong to the core."""
-        own = {key: value for key, value in values.items() if key in cls.model_fields}
+        own = {key: value for key, value in values.items() if key in cls.model_fields.keys() - {"confidence"}}
         core = {key: value for key, value in values.items() if key not in own and key != "_target_"}
         return cls(**{**own, "network": values["_target_"], "core": dict(sorted(core.items()))})
 
@@ -61,6 +64,10 @@ class Design(Record):
         if value is True:
             return "last" if info.field_name == "level" else "ridge"
         return "none" if value is False or value is None else value
+
+    @property
+    def starts_as_baseline(self) -> bool:
+        return self.level != "none" or self.linear == "ridge"
 
     @property
     def patch_length(self) -> int:

@@ -90,7 +90,11 @@ class Forecaster(nn.Module):
         if self.decoder is not None:
             steps = [change, line if self.hides_level else line + inputs.level, *([future] if future.shape[2] else [])]
             change = change + self.decoder(summary, torch.cat(steps, 2))
-        return (change if inputs.spread is None else change * inputs.spread) + (line + inputs.level)
+        forecast = (change if inputs.spread is None else change * inputs.spread) + line
+        if self.design.confidence < 1:
+            start = torch.zeros_like(line) if self.linear is None else self.linear(inputs.past, trained=False)
+            forecast = start + self.design.confidence * (forecast - start)
+        return forecast + inputs.level
 
     def _take_apart(self, window: Tensor) -> _Inputs:
         design, columns = self.design, self.columns

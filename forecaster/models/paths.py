@@ -22,8 +22,8 @@ class LinearPath(nn.Module):
         # Adam moves every weight by about the learning rate. Undamped, a long window would drown the start in noise.
         self.damping = min(1.0, 8 / lookback)
 
-    def forward(self, past: Tensor) -> Tensor:
-        weight = torch.add(self.start, self.change, alpha=self.damping)
+    def forward(self, past: Tensor, trained: bool = True) -> Tensor:
+        weight = torch.add(self.start, self.change, alpha=self.damping) if trained else self.start
         return F.linear(past.transpose(1, 2), weight[:-1].T, weight[-1]).transpose(1, 2)
 
 

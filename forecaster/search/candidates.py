@@ -21,6 +21,11 @@ class Candidate:
     values: dict[str, Any]  # as a model file would fix them
     design: Design
 
+    @property
+    def structure(self) -> tuple[Any, ...]:
+        """The choices, without the sizes and rates."""
+        return tuple(value for value in self.values.values() if isinstance(value, str | bool))
+
     def seed(self, run_seed: int, repeat: int) -> int:
         """From the run's seed and the hyperparameters alone: not from when, where or how long it is trained."""
         digest = hashlib.sha256(f"{run_seed} {repeat} {self.design.model_dump_json()}".encode()).digest()

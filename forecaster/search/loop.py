@@ -17,7 +17,7 @@ from forecaster.runs.journal import Journal
 from forecaster.search.candidates import Candidate, Candidates
 from forecaster.search.optimizers.base import Optimizer
 from forecaster.search.options import SearchOptions
-from forecaster.search.trials import Training, Trial, ranked
+from forecaster.search.trials import Training, Trial, ranked, varied
 from forecaster.training.jobs import Task, Train
 
 STAGE = "search"
@@ -83,7 +83,7 @@ class Search:
                 self._promote(1, options.sizes[1] * told // (2 * options.trials))
 
     def _promote(self, round_: int, places: int) -> None:
-        earlier = ranked(self.finished, round_ - 1)
+        earlier = varied(ranked(self.finished, round_ - 1), lambda trial: trial.candidate.structure)
         waiting = [trial for trial in earlier if (round_, _identity(trial.candidate)) not in self._started]
         chosen = waiting[: max(0, places - (len(earlier) - len(waiting)))]
         if not self.options.minutes:  # the slowest first, so that the lanes finish together

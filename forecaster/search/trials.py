@@ -1,13 +1,17 @@
 """One candidate at one budget."""
 
 import math
+from collections import Counter
+from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from forecaster.search.candidates import Candidate
 from forecaster.training.jobs import Outcome
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -76,3 +80,16 @@ def ranked(trials: list[Trial], round_: int) -> list[Trial]:
     """One round's distinct successes, best first. Scores of different rounds are never compared."""
     usable = [trial for trial in trials if trial.round == round_ and not trial.duplicate and not trial.problem]
     return sorted(usable, key=lambda trial: (trial.score, trial.number))
+
+
+def varied(best_first: list[Item], structure: Callable[[Item], Hashable]) -> list[Item]:
+    """The best of each structure, then the second best of each, and so on.
+
+    An optimizer that has converged offers near-copies of one candidate, and averaging those gains nothing.
+    """
+    seen: Counter[Hashable] = Counter()
+    turns = []
+    for item in best_first:
+        turns.append(seen[structure(item)])
+        seen[structure(item)] += 1
+    return [best_first[index] for index in sorted(range(len(turns)), key=turns.__getitem__)]

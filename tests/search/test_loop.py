@@ -112,3 +112,9 @@ def test_candidates_see_as_many_windows_whatever_their_batch_size():
     options = Settings.of(compose([]).values).search
     for windows in (100, 12_800, 10**6):
         assert len({options.budget(1, windows, batch)[0].steps * batch for batch in (16, 32, 64, 128)}) == 1
+
+
+def test_finalists_differ_in_structure_however_the_optimizer_converges(tmp_path):
+    found = search(tmp_path, "search.trials=60", formula=lambda job: (job.design.level != "mean") + job.design.lr)
+    assert len({trial.candidate.structure for trial in found.finalists}) == 3
+    assert found.finalists[0].score == found.rows.score.min()
