@@ -100,6 +100,7 @@ final:
   refit: true
   ensemble: 5
   interval: 0.9
+  shrink: true
   all_rows: false
 backtest:
   folds: 1

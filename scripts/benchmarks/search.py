@@ -1,0 +1,151 @@
+"""Does the search earn its cost? Each task is cut before its test period and split again.
+
+The ladder trains the same candidates at every budget of search=standard. It shows how well coarse scores predict full
+ones, and what coarse-to-fine finds for its cost. The race gives each optimizer the same coarse round.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from benchmarks.tasks import SINGLE_SITE, Development, overrides, parser, show
+from joblib import cpu_count
+from scipy.stats import spearmanr, wilcoxon
+
+from forecaster.config import compose
+from forecaster.data.arrays import following
+from forecaster.evaluation.ensemble import choose_members
+from forecaster.final.stage import Member, each_forecast
+from forecaster.runs.journal import Journal
+from forecaster.search.loop import Search, build_optimizer
+from forecaster.search.trials import varied
+from forecaster.training.jobs import Train
+from forecaster.training.pool import Pool
+
+RESEEDED = 6  # candidates that are trained with a second seed too
+OPTIMIZERS = ("random", "ooa", "gjo", "gwo", "cpo", "pso", "tpe")
+
+
+def main(arguments: list[str]) -> None:
+    command = parser(__doc__, SINGLE_SITE)
+    command.add_argument("--parts", nargs="+", choices=("ladder", "race"), default=("ladder", "race"))
+    options = command.parse_args(arguments)
+    fidelity, value, races = [], [], []
+    with Pool(options.device, None, cpu_count()) as pool:
+        for name in options.tasks:
+            task, folder = Development.of(name, options.data), options.output / "search" / name
+            if "ladder" in options.parts:
+                journal = Journal(folder / "ladder", pool)
+                table = _ladder(task, journal)
+                fidelity += _fidelity(name, table)
+                value.append(_value(name, task, table, journal))
+            for optimizer in OPTIMIZERS if "race" in options.parts else ():
+                entry = compose(overrides(name, options.data, optimizer=optimizer)).values["optimizer"]
+                for seed in range(options.seeds):
+                    result = _race(task, entry, seed, Journal(folder / f"race_{seed}", pool))
+                    races.append({"task": name, "seed": seed, "optimizer": optimizer, **result})
+    if fidelity:
+        show("How well coarse scores predict full ones", fidelity)
+        show("Coarse-to-fine beside training every candidate in full, and beside no search", value)
+    if races:
+        show("Best coarse score against random search, at equal cost", _standings(pd.DataFrame(races)))
+
+
+def _ladder(task: Development, journal: Journal) -> pd.DataFrame:
+    """The starting designs and random candidates, at every budget."""
+    options, candidates, started = task.settings.search, task.candidates, []
+    starts = candidates.starts(options.population // 2)
+    random = np.random.default_rng(0).random((options.trials - len(starts), len(candidates.space.dimensions)))
+    for number, candidate in enumerate(map(candidates.at, [*starts, *random])):
+        for repeat in range(2 if number < RESEEDED else 1):
+            for round_, epochs in enumerate(options.epochs):
+                course, checks = options.budget(round_, len(task.stage.task.train), candidate.design.batch)
+                job = Train(candidate.design, candidate.seed(0, repeat), course, checks)
+                key, future = journal.train("ladder", task.stage.task, job, (-epochs,))
+                row = {"candidate": number, "repeat": repeat, "epochs": epochs, "key": key, "design": candidate.design}
+                started.append((row | {"structure": candidate.structure}, future))
+    return pd.DataFrame([row | future.result().model_dump(include={"score", "steps"}) for row, future in started])
+
+
+def _fidelity(name: str, table: pd.DataFrame) -> list[dict[str, Any]]:
+    scores = np.log(table.pivot(index=["repeat", "candidate"], columns="epochs", values="score"))
+    first, full = scores.loc[0], scores.columns[-1]
+    designs = table.query("repeat == 0").groupby("candidate").design.first()
+    fast = {"high rate": designs.map(lambda d: d.lr > 4e-3), "ridge start": designs.map(lambda d: d.linear == "ridge")}
+    rows = []
+    for epochs in scores:
+        flattered = first[full].rank() - first[epochs].rank()  # places gained at this budget
+        rows.append(
+            {
+                "Task": name,
+                "Epochs": epochs,
+                "Rank correlation with full": round(spearmanr(first[epochs], first[full]).statistic, 2),
+                "Spread between candidates": f"{first[epochs].std():.1%}",
+                "Between seeds": f"{np.sqrt(((scores.loc[1] - first)[epochs] ** 2).mean() / 2):.1%}",
+                **{f"Places gained: {kind}": f"{flattered[chosen].mean():+.1f}" for kind, chosen in fast.items()},
+            }
+        )
+    return rows
+
+
+def _value(name: str, task: Development, table: pd.DataFrame, journal: Journal) -> dict[str, Any]:
+    options, data = task.settings.search, task.stage.task
+    rounds = [rows.set_index("candidate") for _, rows in table.query("repeat == 0").groupby("epochs")]
+    alive, cost = rounds[0].index, 0
+    for rows, size in zip(rounds, options.sizes, strict=True):
+        trained = rows.loc[alive[:size]].sort_values("score")
+        cost += trained.steps.sum()
+        alive = varied(list(trained.index), trained.structure.get)
+    full = rounds[-1]
+
+    def held_out(finalists: pd.DataFrame) -> float:
+        members = [Member(row.design, journal.weights(row.key), {}) for row in finalists.itertuples()]
+        val, later = (
+            np.array(each_forecast(journal.pool, data, members, at)) - data.arrays.targets[following(at, data.horizon)]
+            for at in (data.val, task.held_out)
+        )
+        picks, _ = choose_members(list(val), task.settings.final.ensemble)
+        return float(np.nanmean(later[picks].mean(0) ** 2))
+
+    return {
+        "Task": name,
+        "Cost against full": f"{cost / full.steps.sum():.1%}",
+        "Validation: coarse-to-fine": trained.score.min(),
+        "full": full.score.min(),
+        "none": full.score[0],
+        "Held out: coarse-to-fine": held_out(trained),
+        "full ": held_out(full.nsmallest(options.finalists, "score")),
+        "none ": held_out(full.loc[[0]]),
+    }
+
+
+def _race(task: Development, entry: dict[str, Any], seed: int, journal: Journal) -> dict[str, float]:
+    """The journal is shared between optimizers, so the candidates that they have in common are trained once."""
+    options = task.settings.search.model_copy(update={"epochs": task.settings.search.epochs[:1]})
+    search = Search(task.stage.task, options, seed, journal, lambda trial: None)
+    best = search.run(task.candidates, build_optimizer(entry, task.candidates, options, seed))[0]
+    given = [trial.score for trial in search.finished if trial.number < options.population // 2]
+    return {"score": best.score, "start": min(given), "cost": sum(trial.windows for trial in search.finished)}
+
+
+def _standings(races: pd.DataFrame) -> list[dict[str, Any]]:
+    scores, starts, costs = (
+        np.log(races.pivot(index=["task", "seed"], columns="optimizer", values=column))
+        for column in ("score", "start", "cost")
+    )
+    scores["starting designs alone"] = starts["random"]
+    rows = []
+    for optimizer in [*OPTIMIZERS[1:], "starting designs alone"]:
+        change = scores[optimizer] - scores["random"]
+        by_task = {task: f"{np.expm1(mean):+.1%}" for task, mean in change.groupby("task").mean().items()}
+        rows.append(
+            {
+                "Optimizer": optimizer,
+                **by_task,
+                "All": f"{np.expm1(change.mean()):+.1%}",
+                "Better, worse": f"{(change < 0).sum()}, {(change > 0).sum()} of {len(change)}",
+                "Wilcoxon p": round(wilcoxon(change).pvalue, 2) if change.any() else 1.0,
+                "Cost": f"{np.exp((costs[optimizer] - costs['random']).mean()):.0%}" if optimizer in costs else "",
+            }
+        )
+    return rows
