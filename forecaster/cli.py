@@ -29,6 +29,9 @@ def main() -> int:
         error = _received[0] if _received else raised  # a library may have wrapped the interruption in its own error
         if not isinstance(error, ForecastError | OSError | MemoryError | Interrupted):
             raise
+        if isinstance(error, BrokenPipeError):  # the reader has had enough, as `head` does
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 128 + signal.SIGPIPE
         with suppress(OSError):
             print(f"forecast: {describe(error)}", file=sys.stderr)
         code = getattr(error, "exit_code", 1)

@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+from forecaster.errors import InputError
 from forecaster.files import inert, new_output, write_csv
 from forecaster.runs.folder import RunFolder
 
@@ -36,6 +37,8 @@ def compare(paths: list[Path], output: Path | None, quiet: bool) -> None:
 def predict(run: Path, file: Path | None, future: Path | None, output: Path | None, trust: bool) -> None:
     from forecaster.runs.model import StoredModel
 
+    if output and output.suffix.lower() in (".xlsx", ".xls", ".parquet", ".json"):
+        raise InputError(f"--output {output}: the forecast is written as CSV, so name it .csv")
     stored = StoredModel(run, trust)
     output = output and stored.destination(output, file, future)
     from forecaster.serving.predictor import Predictor  # torch loads only once the folder has passed

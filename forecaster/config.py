@@ -1,6 +1,7 @@
 """Composing the settings with Hydra. Nothing else knows OmegaConf."""
 
 import difflib
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -110,9 +111,12 @@ def plain_errors(overrides: Sequence[str] = ()) -> Iterator[None]:
         options = [option for option in error.options or [] if not option.startswith("_") and option != "base"]
         group, _, choice = str(error.missing_cfg_file).rpartition("/")
         message = f"{group}={choice} does not exist; choose from {', '.join(options)}"
+        message += ", or name a file with dataset.path" if group.startswith("dataset") else ""
         raise InputError(message if options else str(error).splitlines()[0]) from None
     except OverrideParseException as error:
         cause = "that is not a number, a plain word or a list" if "=" in error.override else "write KEY=VALUE"
+        if os.path.isfile(error.override):
+            cause = f"to use this file, write dataset.path={error.override}"
         raise InputError(f"cannot read {error.override!r}: {cause}") from None
     except (HydraException, OmegaConfBaseException, YAMLError) as error:
         if unknown := re.match(r"Could not override '([^']+)'", str(error)):

@@ -176,3 +176,13 @@ def test_only_a_gain_that_could_be_chance_is_shrunk(windows, signal, believed):
     rest -= learnt * (learnt * rest).sum() / (learnt**2).sum()  # so that the gain is exactly the signal's share
     share = confidence(rest + learnt, rest, 1, np.arange(windows))
     assert share == 1 if believed else 0 < share < 0.6
+
+
+def test_a_few_errors_of_one_sign_give_wide_two_sided_intervals(tmp_path):
+    save(pd.DataFrame({"y": np.arange(100.0) + np.arange(100) % 2 / 8}), tmp_path / "trend.csv")
+    timeline, origins = load(DatasetOptions(path=str(tmp_path / "trend.csv"), target="y")), np.arange(60, 67)
+    blend = Blend.of([timeline.targets[origins, None].repeat(4, axis=1)])
+    intervals = Intervals.calibrate(timeline, origins, blend, Window(shortest=8, longest=8, reach=8, horizon=4), 0.9)
+    lower, upper = intervals.bounds(blend, intervals.movement(timeline, origins))
+    np.testing.assert_allclose(blend.mean - lower, upper - blend.mean)
+    assert ((upper - blend.mean)[:, :, 0] > 1.5 * np.arange(1, 5)).all()

@@ -169,3 +169,13 @@ def test_a_known_input_reaches_the_step_that_it_describes(folder):
     tariff = rows.time.map(gappy_table().set_index("time").tariff)
     error = (rows.forecast - rows.actual).groupby([rows.step, tariff]).mean().unstack()
     assert ((error[1] - error[0]).abs() < 2.5).all()  # ignoring the tariff would leave its whole effect of 5
+
+
+def test_a_target_that_rests_at_zero_is_never_forecast_below_it(folder):
+    table = load_table(ROWS)
+    table["load"], table["temperature"] = (table.load - 110).clip(lower=0), table.temperature - 10
+    run(save(table, folder / "solar.csv"), folder / "solar", "dataset.target=[load,temperature]")
+    least = predictions(folder / "solar").groupby("target")[["forecast", "lower"]].min()
+    assert (least.loc["load"] == 0).all()
+    assert (least.loc["temperature"] < 0).all()
+    forecast("export", folder / "solar")  # it refuses a file that differs from torch

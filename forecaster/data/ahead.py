@@ -26,7 +26,9 @@ def set_future_aside(rows: Rows, layout: Layout, names: list[str] | None) -> Ahe
         empty = listed(repr(names[series]) for series in np.flatnonzero(last < 0))
         rows.repairs.append(f"Left out series without any target value: {empty}.")
     elif later.any() and not layout.roles.known:
-        rows.repairs.append(f"Left out {counted(int(later.sum()), 'row')} after the last target value.")
+        filled = listed(repr(name) for name in layout.roles.past if not np.isnan(rows.values[name][later]).any())
+        hint = f" To use their {filled} as known ahead, set dataset.future." if filled else ""
+        rows.repairs.append(f"Left out {counted(int(later.sum()), 'row')} after the last target value.{hint}")
     known = {name: rows.values[name][later] for name in layout.roles.known}
     ahead = Ahead(rows.series[later], layout.step.ticks(rows.stamps[later]), known)
     rows.select(~later)

@@ -48,6 +48,13 @@ class Encoder(Record):
     def sources(self) -> list[str]:
         return [feature.source for feature in self.features]
 
+    @property
+    def floor(self) -> np.ndarray:
+        """The least forecast of each target: 0 for one that reaches zero and never goes below, such as solar power."""
+        fitted = [[scales[name] for scales in self.scales.values()] for name in self.sources[: self.columns.targets]]
+        lowest = [min((one.low for one in scales if one.high > one.low), default=np.nan) for scales in fitted]
+        return np.where(np.array(lowest) == 0, 0, -np.inf)
+
     def encode(self, timeline: Timeline) -> Arrays:
         center, scale = self.scaling(timeline)
         series = timeline.series if timeline.series_count > 1 else 0
@@ -76,13 +83,13 @@ class Encoder(Record):
 
     def decode(self, scaled: np.ndarray, timeline: Timeline, series: np.ndarray) -> np.ndarray:
         """Scaled forecasts [windows, horizon, targets] in original units, as float64."""
-        center, scale = self.target_scaling(timeline, series)
-        return scaled * scale + center
+        center, scale, floor = self.target_scaling(timeline, series)
+        return np.maximum(scaled * scale + center, floor)
 
-    def target_scaling(self, timeline: Timeline, series: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The targets' center and scale in those series: float64 [len(series), 1, targets] each."""
+    def target_scaling(self, timeline: Timeline, series: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The targets' center and scale in those series, float64 [len(series), 1, targets] each, and their floor."""
         center, scale = (values[:, : self.columns.targets][series, None] for values in self.scaling(timeline))
-        return center, scale
+        return center, scale, self.floor
 
     def unusual(self, timeline: Timeline, rows: np.ndarray) -> list[str]:
         """A warning for each column that leaves its fitted range by more than half that range's width."""

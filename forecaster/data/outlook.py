@@ -32,7 +32,9 @@ def outlook(timeline: Timeline, window: Window) -> Outlook:
     skipped = None
     if timeline.series_names and not ready.all():
         short = listed(repr(timeline.series_names[series]) for series in timeline.series[ends[~ready]])
-        skipped = f"No forecast for series {short}: fewer than {window.longest:,} steps of history."
+        skipped = (
+            f"No forecast for series {short}: fewer than {window.longest:,} steps of history (see window.lookback)."
+        )
     extended = _extend(timeline, ends, window.horizon)
     origins = (ends + window.horizon * np.arange(len(ends)))[ready]
     return Outlook(extended, origins, _needs(extended, following(origins, window.horizon).ravel()), skipped)

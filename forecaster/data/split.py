@@ -173,6 +173,9 @@ def _check(timeline: Timeline, made: Plan, split: SplitOptions) -> None:
             raise InputError(f"The {name} part needs {least[index]:,} rows for {sizes}. Enlarge it, or {fix}.")
         needed = max(math.ceil(count / share) for count, share in zip(least, split.sizes, strict=True))
         if not split.counts_rows and rows < needed:
+            fitting = int(rows * min(split.val, split.test))
+            if 0 < fitting < window.horizon:
+                fix = f"set window.horizon={max(1, fitting // 2)} or less"
             raise InputError(f"Too few rows: {sizes} need at least {needed:,} rows, and {has}. Add data, or {fix}.")
         raise InputError(
             f"Gaps, blanks or window.stride leave the {name} period with no window for {sizes}. "

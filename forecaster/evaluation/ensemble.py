@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-WORTHWHILE = 0.01  # a larger ensemble is preferred unless it is worse than the best by more than this share
+WORTHWHILE = 0.02  # a larger ensemble is preferred unless it is worse than the best by more than this share
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,7 @@ class Blend:
     first: np.ndarray  # the winner alone
     doubt: np.ndarray  # the standard deviation between members
     members: int
+    floor: np.ndarray | float = -np.inf  # [targets]
 
     @classmethod
     def of(cls, forecasts: Sequence[np.ndarray]) -> "Blend":
@@ -26,21 +27,22 @@ class Blend:
         if len(parts) == 1:
             return parts[0]
         mean, first, doubt = map(np.concatenate, zip(*((p.mean, p.first, p.doubt) for p in parts), strict=True))
-        return cls(mean, first, doubt, min(part.members for part in parts))
+        return cls(mean, first, doubt, min(part.members for part in parts), parts[-1].floor)
 
     def __getitem__(self, origins: slice | np.ndarray) -> "Blend":
-        return Blend(self.mean[origins], self.first[origins], self.doubt[origins], self.members)
+        return Blend(self.mean[origins], self.first[origins], self.doubt[origins], self.members, self.floor)
 
-    def unscaled(self, center: np.ndarray, scale: np.ndarray) -> "Blend":
-        return Blend(self.mean * scale + center, self.first * scale + center, self.doubt * scale, self.members)
+    def unscaled(self, center: np.ndarray, scale: np.ndarray, floor: np.ndarray) -> "Blend":
+        mean, first = (np.maximum(values * scale + center, floor) for values in (self.mean, self.first))
+        return Blend(mean, first, self.doubt * scale, self.members, floor)
 
 
 def choose_members(errors: list[np.ndarray], most: int) -> tuple[list[int], float]:
     """Indices into the finalists (best first), and their mean's squared validation error.
 
     `errors` are scaled validation errors, NaN where nothing was observed. The winner always takes part. Others
-    join one at a time, the most helpful first, for as long as they do no harm: validation rows are few, and
-    an equal mean of several good models carries over to new data better than a finely fitted one.
+    join one at a time, the most helpful first, for as long as they do little harm: the winner's score flatters it,
+    and an equal mean of several good models carries over to new data better than a finely fitted one.
     """
     stacked = np.stack([error[~np.isnan(errors[0])] for error in errors])
     products = stacked @ stacked.T / stacked.shape[1]
@@ -51,7 +53,7 @@ def choose_members(errors: list[np.ndarray], most: int) -> tuple[list[int], floa
     members, least = [0], loss([0])
     while len(members) < min(most, len(errors)):
         larger = min(([*members, other] for other in range(len(errors)) if other not in members), key=loss)
-        if loss(larger) > min(least * (1 + WORTHWHILE), loss([0])):
+        if loss(larger) > least * (1 + WORTHWHILE):
             break
         members, least = larger, min(least, loss(larger))
     return members, loss(members)

@@ -17,6 +17,7 @@ from forecaster.record import Record
 
 FIXED_SHARE = 0.1  # of the unit, so that a flat window on which all members agree keeps some width
 LONGEST_SPAN = 96
+FEW_HORIZONS = 10  # the validation windows span fewer horizons than this in a short series
 LEAST_DOUBT, MOST_DOUBT = 1e-3, 20  # below the first it is rounding; the second is in multiples of the usual
 
 
@@ -43,6 +44,9 @@ class Intervals(Record):
         draft = draft.model_copy(update={"doubt": (forecast.doubt / movement[0]).mean(0).tolist()})
         actual = timeline.targets[following(origins, window.horizon)]
         errors = (actual - forecast.mean) / draft._units(forecast, movement)
+        if (independent := len(origins) * window.stride / window.horizon) < FEW_HORIZONS:
+            # So few errors tend to share a sign, and understate the next ones as a small sample does.
+            errors = np.concatenate([errors, -errors]) * _small_sample_factor(independent, level)
         tails, unseen = [(1 - level) / 2, (1 + level) / 2], np.isnan(errors).all(0)
         lower, upper = np.nanquantile(np.where(unseen, 0, errors), tails, axis=0)
         if unseen.any():  # a step or target with no validation value at all borrows the others' errors
@@ -51,7 +55,8 @@ class Intervals(Record):
 
     def bounds(self, forecast: Blend, movement: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         units = self._units(forecast, movement)
-        return forecast.mean + units * np.array(self.lower), forecast.mean + units * np.array(self.upper)
+        lower, upper = (forecast.mean + units * np.array(offsets) for offsets in (self.lower, self.upper))
+        return np.maximum(lower, forecast.floor), upper
 
     def movement(self, timeline: Timeline, origins: np.ndarray) -> np.ndarray:
         """The usual movement, and that within each origin's own window: [2, origins, 1, targets]."""
@@ -72,6 +77,12 @@ class Intervals(Record):
         doubt = np.minimum(forecast.doubt / np.maximum(typical, LEAST_DOUBT), MOST_DOUBT * usual)
         doubt = np.where((typical > LEAST_DOUBT) & (forecast.members > 1), doubt, recent)
         return FIXED_SHARE * usual + (1 - FIXED_SHARE) * (recent + doubt) / 2
+
+
+def _small_sample_factor(count: float, level: float) -> float:
+    from scipy.special import ndtri, stdtrit
+
+    return float(stdtrit(max(count, 2), (1 + level) / 2) / ndtri((1 + level) / 2))
 
 
 def _name(timeline: Timeline, series: int) -> str:

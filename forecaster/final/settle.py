@@ -11,7 +11,7 @@ import pandas as pd
 from forecaster.data.arrays import following, thin
 from forecaster.evaluation.confidence import confidence
 from forecaster.evaluation.ensemble import Blend, choose_members
-from forecaster.evaluation.intervals import Intervals
+from forecaster.evaluation.intervals import FEW_HORIZONS, Intervals
 from forecaster.evaluation.significance import periods_of
 from forecaster.final.stage import Member, Stage, each_forecast
 from forecaster.runs.journal import Journal
@@ -69,6 +69,8 @@ def settle(finalists: list[Trial], stage: Stage, journal: Journal, options: Fina
         notes = _notes(chosen[0], answer, len(set(stage.encoder.sources)))
     except Crash as crash:  # the figures are not worth the run
         answer, notes = Explanation(None, None, {}), [f"Attention and the inputs' importance are missing: {crash}"]
+    if len(at) * stage.window.stride < FEW_HORIZONS * task.horizon:
+        notes.append(f"The validation period has only {len(at)} windows, so the intervals are a rough guide.")
     return Settlement(chosen, score, intervals, _diagnostics(stage, chosen, question, answer), notes)
 
 
@@ -126,10 +128,13 @@ def _notes(winner: Chosen, explanation: Explanation, inputs: int) -> list[str]:
     if field is not None and field < NARROW_FIELD * design.patch_count:
         notes.append(
             f"The winner's convolutions see {field * design.patch_length} of the {design.lookback} steps of its "
-            "lookback; anything further apart is left to the layers after them."
+            "lookback; later layers join what lies further apart. A larger model.blocks widens their view."
         )
     if course and not course.steps:
-        notes.append("Training did not improve on the winner's starting point, so its network adds nothing.")
+        notes.append(
+            "Training did not improve the winner, so its network adds nothing: "
+            "any gain comes from its lookback, level or linear path."
+        )
     if design.confidence < 1:
         notes.append(
             f"The winner's validation gain over its starting point is small and could be chance, so only "

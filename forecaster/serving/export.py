@@ -78,7 +78,9 @@ class Trial:
             values[sample.series, None, : self.columns.targets] for values in (sample.center, sample.scale)
         )
         self.names = ["window", *["future"] * bool(self.columns.ahead), *["series"] * bool(sample.series_names)]
-        self.whole = graph.Whole(predictor.models, sample.center, sample.scale, self.names)
+        self.whole = graph.Whole(
+            predictor.models, sample.center, sample.scale, predictor.card.encoder.floor, self.names
+        )
 
     def inputs(self, windows: np.ndarray) -> graph.Inputs:
         features, origins = self.sample.features, self.sample.origins[windows]
@@ -101,7 +103,8 @@ class Trial:
         ends = np.searchsorted(sample.origins + self.horizon, np.arange(len(sample.features)))
         series = sample.series[ends]  # a row belongs to the first window that reaches it
         scaled = ((sample.features - sample.center[series]) / sample.scale[series]).clip(-LARGEST, LARGEST)
-        return self.predictor.scaled(scaled.astype(np.float32), sample.origins).mean * self.scale + self.center
+        blend = self.predictor.scaled(scaled.astype(np.float32), sample.origins)
+        return blend.unscaled(self.center, self.scale, self.predictor.card.encoder.floor).mean
 
     def difference(self, forecast: np.ndarray, expected: np.ndarray) -> float:
         # A wild forecast is rounded more coarsely, and so is one with a huge offset.

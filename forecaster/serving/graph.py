@@ -30,14 +30,18 @@ class Whole(nn.Module):
 
     center: Tensor
     scale: Tensor
+    floor: Tensor
 
-    def __init__(self, models: list[Forecaster], center: np.ndarray, scale: np.ndarray, names: list[str]) -> None:
+    def __init__(
+        self, models: list[Forecaster], center: np.ndarray, scale: np.ndarray, floor: np.ndarray, names: list[str]
+    ) -> None:
         super().__init__()
         self.models, self.names = nn.ModuleList(models), names
         self.columns, self.horizon = models[0].columns, models[0].horizon
         self.lookbacks = [model.design.lookback for model in models]
         self.register_buffer("center", torch.tensor(center[:, None]))  # [series, 1, features]
         self.register_buffer("scale", torch.tensor(scale[:, None]))
+        self.register_buffer("floor", torch.tensor(floor))  # [targets]
 
     def forward(self, *tensors: Tensor) -> Tensor:
         inputs, columns = dict(zip(self.names, tensors, strict=True)), self.columns
@@ -55,7 +59,7 @@ class Whole(nn.Module):
             future = window.new_zeros(window.shape[0], self.horizon, 0)
         each = [model(window[:, -steps:], future) for model, steps in zip(self.models, self.lookbacks, strict=True)]
         mean = sum(each[1:], each[0]) / len(each)
-        return mean.double() * scale[:, :, : columns.targets] + center[:, :, : columns.targets]
+        return (mean.double() * scale[:, :, : columns.targets] + center[:, :, : columns.targets]).maximum(self.floor)
 
 
 def trace(whole: Whole, example: Inputs) -> onnx.ModelProto:

@@ -23,7 +23,7 @@ from forecaster.final.stage import Ensemble
 from forecaster.runs.tables import forecast_table
 from forecaster.training.jobs import Task
 
-ARRAYS = ("inputs", "stamps", "series", "origins", "center", "scale", "movement")
+ARRAYS = ("inputs", "stamps", "series", "origins", "center", "scale", "floor", "movement")
 
 
 def unscored(inputs: np.ndarray, columns: Columns, horizon: int) -> Task:
@@ -45,6 +45,7 @@ class Situation:
     origins: np.ndarray  # [n]
     center: np.ndarray  # [n, 1, targets]
     scale: np.ndarray
+    floor: np.ndarray  # [targets]
     movement: np.ndarray  # for the intervals
 
     @classmethod
@@ -55,7 +56,7 @@ class Situation:
         rows = (ahead.origins[:, None] + np.arange(1 - window.longest, window.horizon + 1)).ravel()
         used = np.zeros(len(extended), bool)
         used[rows] = True
-        center, scale = encoder.target_scaling(extended, extended.series[ahead.origins])
+        center, scale, floor = encoder.target_scaling(extended, extended.series[ahead.origins])
         return cls(
             layout=timeline.layout,
             series_names=timeline.series_names,
@@ -71,6 +72,7 @@ class Situation:
             origins=np.arange(window.longest - 1, len(rows), window.longest + window.horizon),
             center=center,
             scale=scale,
+            floor=floor,
             movement=intervals.movement(extended, ahead.origins),
         )
 
@@ -83,7 +85,7 @@ class Situation:
         return self.layout.roles.targets
 
     def table(self, scaled: Blend, intervals: Intervals) -> pd.DataFrame:
-        forecast = scaled.unscaled(self.center, self.scale)
+        forecast = scaled.unscaled(self.center, self.scale, self.floor)
         lower, upper = intervals.bounds(forecast, self.movement)
         return forecast_table(self, self.origins, forecast=forecast.mean, lower=lower, upper=upper)
 
