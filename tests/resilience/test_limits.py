@@ -83,6 +83,6 @@ def test_a_stalled_search_ends_its_coarse_round_and_still_promotes(search, stall
 
 def test_a_search_that_is_out_of_time_still_retrains_and_tests(tmp_path):
     data, run = save(load_table(), tmp_path / "load.csv"), tmp_path / "run"
-    forecast("run", *settings(data), "search.trials=100000", "search.minutes=0.0001", f"hydra.run.dir={run}")
+    forecast("run", *settings(data), "search.trials=10000", "search.minutes=0.0001", f"hydra.run.dir={run}")
     assert len((run / "trials.csv").read_text().splitlines()) == 2
     assert metrics(run)["cost"]["final"] > 0 and metrics(run)["test"]["windows"] == 117
