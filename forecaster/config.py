@@ -108,7 +108,7 @@ def plain_errors(overrides: Sequence[str] = ()) -> Iterator[None]:
     try:
         yield
     except MissingConfigException as error:
-        options = [option for option in error.options or [] if not option.startswith("_") and option != "base"]
+        options = [option for option in error.options or [] if not option.startswith("_")]
         group, _, choice = str(error.missing_cfg_file).rpartition("/")
         message = f"{group}={choice} does not exist; choose from {', '.join(options)}"
         message += ", or name a file with dataset.path" if group.startswith("dataset") else ""

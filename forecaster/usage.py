@@ -34,7 +34,7 @@ OTHER_SETTINGS = [
 def run_usage() -> str:
     defaults = yaml.safe_load((CONF / "config.yaml").read_text(encoding="utf-8"))["defaults"]
     chosen = {group: name for entry in defaults if isinstance(entry, dict) for group, name in entry.items()}
-    files = {"dataset.": "dataset/base", "window.": "window/default", "search.": f"search/{chosen['search']}"}
+    files = {"dataset.": "dataset/_base", "window.": "window/default", "search.": f"search/{chosen['search']}"}
     settings = [row for prefix, file in (files | {"": "config"}).items() for row in _settings(prefix, file)]
     return "\n".join(
         [
@@ -49,7 +49,7 @@ def run_usage() -> str:
 
 
 def _choices(group: str, default: str | None) -> list[str]:
-    names = [file.stem for file in (CONF / group).glob("[!_]*.yaml") if file.stem not in ("base", default)]
+    names = [file.stem for file in (CONF / group).glob("[!_]*.yaml") if file.stem != default]
     return [default or "none", *sorted(names)]
 
 

@@ -1,3 +1,3 @@
 # A synthetic wind farm, unless dataset.path names a file.
-defaults: [base, _self_]
+defaults: [_base, _self_]
 name: demo

@@ -63,7 +63,7 @@ def test_the_demo_is_seeded_and_called_synthetic(farm):
 @pytest.mark.parametrize(
     ("file", "defaults"),
     [
-        ("dataset/base", DatasetOptions(name="file")),
+        ("dataset/_base", DatasetOptions(name="file")),
         ("window/default", WindowOptions()),
         ("split/70_15_15", SplitOptions()),
     ],
