@@ -23,4 +23,5 @@ def confidence(start_errors: np.ndarray, errors: np.ndarray, overlap: int, perio
         return 1.0  # it is the starting point itself, or was chosen by another measure
     agreement = np.nanmean(start_errors * (start_errors - errors), axis=(1, 2))
     statistic = np.nan_to_num(diebold_mariano(agreement, overlap, periods).statistic)
-    return round(float(min(1, max((1 - after / before) / LARGE_GAIN, statistic / CLEAR_STATISTIC))), 2)
+    evidence = max((1 - after / before) / LARGE_GAIN, statistic / CLEAR_STATISTIC)
+    return round(float(np.clip(evidence, 0.01, 1)), 2)

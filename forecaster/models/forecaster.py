@@ -79,7 +79,18 @@ class Forecaster(nn.Module):
         return None if weights is None else weights.reshape(len(window), -1, weights.shape[1]).mean(1)
 
     def _forecast(self, window: Tensor, future: Tensor) -> Tensor:
-        inputs = self._take_apart(window)
+        inputs, confidence = self._take_apart(window), self.design.confidence
+        if confidence == 1:
+            return self._trained(inputs, future) + inputs.level
+        start = torch.zeros_like(inputs.level).expand(-1, self.horizon, -1)
+        if self.linear is not None:
+            start = self.linear(inputs.past, trained=False)
+        if confidence > 0:
+            start = start + confidence * (self._trained(inputs, future) - start)
+        return start + inputs.level
+
+    def _trained(self, inputs: _Inputs, future: Tensor) -> Tensor:
+        """The forecast less the level."""
         summary = self.core(self._patches(inputs))
         if self.recent is not None:
             last = inputs.level + inputs.past[:, -1:]
@@ -90,11 +101,7 @@ class Forecaster(nn.Module):
         if self.decoder is not None:
             steps = [change, line if self.hides_level else line + inputs.level, *([future] if future.shape[2] else [])]
             change = change + self.decoder(summary, torch.cat(steps, 2))
-        forecast = (change if inputs.spread is None else change * inputs.spread) + line
-        if self.design.confidence < 1:
-            start = torch.zeros_like(line) if self.linear is None else self.linear(inputs.past, trained=False)
-            forecast = start + self.design.confidence * (forecast - start)
-        return forecast + inputs.level
+        return (change if inputs.spread is None else change * inputs.spread) + line
 
     def _take_apart(self, window: Tensor) -> _Inputs:
         design, columns = self.design, self.columns

@@ -14,6 +14,7 @@ from forecaster.training.lane import Lane, Work
 from forecaster.training.learner import TABLE_STEPS, Learner
 from forecaster.training.windows import Windows
 
+MANY_TARGETS, FEWEST_WINDOWS = 8, 64  # past so many targets, a check scores as many values from fewer windows
 PLATEAU_CHECKS = 5  # flat checks before the plateau schedule halves the learning rate
 
 
@@ -62,7 +63,10 @@ class _Training:
         return float((yield from self.lane.read(self.learner.loss_sum))) / (self.taken - first)
 
     def check(self, checks: Checks, loss: float | None) -> Work[float]:
-        origins = thin(self.windows.task.val, checks.windows)
+        targets = self.windows.columns.targets
+        origins = thin(
+            self.windows.task.val, max(FEWEST_WINDOWS, checks.windows * min(targets, MANY_TARGETS) // targets)
+        )
         with self.learner.evaluating() as model:
             with mixed_precision(self.windows.device):
                 pending = score(model, self.windows, origins, checks.fitness)
