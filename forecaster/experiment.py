@@ -19,7 +19,7 @@ from forecaster.runs.journal import Journal
 from forecaster.runs.source import read_source
 from forecaster.runs.store import RunStore
 from forecaster.search.candidates import Candidates
-from forecaster.search.loop import Search, build_optimizer
+from forecaster.search.loop import STAGE, Search, build_optimizer
 from forecaster.search.trials import Trial
 from forecaster.settings import Settings
 from forecaster.training.jobs import Vet
@@ -45,7 +45,7 @@ def conduct(settings: Settings, store: RunStore, pool: Pool, alone: bool) -> Non
         stage = Stage.of(timeline.take(seen), part == TRAIN, settings.dataset, split.window, val=part == VAL)
         trials = results.TrialLog(store.path)
         finalists = _search(settings, stage, store, journal, trials, terminal)
-        searched = journal.ended("search")
+        searched = journal.ended(STAGE)
 
         terminal.begin_phase("Retraining and testing")
         settlement = settle(finalists, stage, journal, settings.final)
@@ -84,7 +84,7 @@ def _search(
     if store.info.get("device", pool.hardware.name).split(":")[0] != pool.hardware.name.split(":")[0]:
         terminal.say(f"This run began on {store.info['device']}: its remaining results will differ slightly.")
     store.update(device=pool.hardware.name)
-    terminal.begin_search(pool.hardware.name, len(journal), journal.ended("search"))
+    terminal.begin_search(pool.hardware.name, len(journal), journal.ended(STAGE))
 
     def on_finish(trial: Trial) -> None:
         log.info("Trial %s", trial.row)

@@ -44,7 +44,7 @@ class Intervals(Record):
         draft = draft.model_copy(update={"doubt": (forecast.doubt / movement[0]).mean(0).tolist()})
         actual = timeline.targets[following(origins, window.horizon)]
         errors = (actual - forecast.mean) / draft._units(forecast, movement)
-        if (independent := len(origins) * window.stride / window.horizon) < FEW_HORIZONS:
+        if (independent := horizons_spanned(origins, window)) < FEW_HORIZONS:
             # So few errors tend to share a sign, and understate the next ones as a small sample does.
             errors = np.concatenate([errors, -errors]) * _small_sample_factor(independent, level)
         tails, unseen = [(1 - level) / 2, (1 + level) / 2], np.isnan(errors).all(0)
@@ -77,6 +77,11 @@ class Intervals(Record):
         doubt = np.minimum(forecast.doubt / np.maximum(typical, LEAST_DOUBT), MOST_DOUBT * usual)
         doubt = np.where((typical > LEAST_DOUBT) & (forecast.members > 1), doubt, recent)
         return FIXED_SHARE * usual + (1 - FIXED_SHARE) * (recent + doubt) / 2
+
+
+def horizons_spanned(origins: np.ndarray, window: Window) -> float:
+    """About how many of these windows are independent of each other."""
+    return len(origins) * window.stride / window.horizon
 
 
 def _small_sample_factor(count: float, level: float) -> float:

@@ -11,7 +11,7 @@ import pandas as pd
 from forecaster.data.arrays import following, thin
 from forecaster.evaluation.confidence import confidence
 from forecaster.evaluation.ensemble import Blend, choose_members
-from forecaster.evaluation.intervals import FEW_HORIZONS, Intervals
+from forecaster.evaluation.intervals import FEW_HORIZONS, Intervals, horizons_spanned
 from forecaster.evaluation.significance import periods_of
 from forecaster.final.stage import Member, Stage, each_forecast
 from forecaster.runs.journal import Journal
@@ -69,7 +69,7 @@ def settle(finalists: list[Trial], stage: Stage, journal: Journal, options: Fina
         notes = _notes(chosen[0], answer, len(set(stage.encoder.sources)))
     except Crash as crash:  # the figures are not worth the run
         answer, notes = Explanation(None, None, {}), [f"Attention and the inputs' importance are missing: {crash}"]
-    if len(at) * stage.window.stride < FEW_HORIZONS * task.horizon:
+    if horizons_spanned(at, stage.window) < FEW_HORIZONS:
         notes.append(f"The validation period has only {len(at)} windows, so the intervals are a rough guide.")
     return Settlement(chosen, score, intervals, _diagnostics(stage, chosen, question, answer), notes)
 
@@ -78,7 +78,7 @@ def _shrunk(
     entrants: list[Chosen], forecasts: list[np.ndarray], actual: np.ndarray, at: np.ndarray, stage: Stage, pool: Pool
 ) -> tuple[list[Chosen], list[np.ndarray]]:
     """Each entrant and its validation forecasts, moved back towards its starting point as far as the evidence asks."""
-    task, windows = stage.task, pd.DataFrame(window_columns(stage.timeline, at))
+    task, periods = stage.task, periods_of(pd.DataFrame(window_columns(stage.timeline, at)))
     overlap = math.ceil(task.horizon * len(at) / (len(task.val) * stage.window.stride))
     starts = each_forecast(pool, task, [entrant.member.believing(0) for entrant in entrants], at)
     members, blended = [], []
@@ -86,7 +86,7 @@ def _shrunk(
         share = 1.0
         if entrant.member.design.starts_as_baseline:
             before, after = ((values - actual) * task.units for values in (start, forecast))
-            share = confidence(before, after, overlap, periods_of(windows))
+            share = confidence(before, after, overlap, periods)
         members.append(replace(entrant, member=entrant.member.believing(share)))
         blended.append(start + share * (forecast - start))
     return members, blended

@@ -46,7 +46,7 @@ class Member:
 
 @dataclass(frozen=True)
 class Ensemble:
-    """Members in the order of their validation scores, and the encoder that they were trained behind."""
+    """Members, the winner first, and the encoder that they were trained behind."""
 
     members: list[Member]
     encoder: Encoder

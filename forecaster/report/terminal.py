@@ -51,11 +51,10 @@ class Terminal:
             self.console.print(self.prefix + line, style=style, soft_wrap=True)
 
     def show_data(self, data: dict[str, Any]) -> None:
-        label = " (synthetic)" if data["synthetic"] and "synthetic" not in data["source"] else ""
         shortest, longest = data["lookback"]
         lookback = f"{shortest} to {longest}" if shortest < longest else str(longest)
         windows = ", ".join(f"{part['windows']:,} {name}" for name, part in data["splits"].items())
-        self.say(f"Data: {data['source']}{label}, {data['rows']:,} rows, step {data['step']}")
+        self.say(f"Data: {data['source']}, {data['rows']:,} rows, step {data['step']}")
         self.say(f"Windows: lookback {lookback}, horizon {data['horizon']}; {windows}")
         for repair in data["repairs"][:REPAIRS_SHOWN]:
             self.say(f"  {repair}", "dim")

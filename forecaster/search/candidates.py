@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,11 @@ class Candidate:
     values: dict[str, Any]  # as a model file would fix them
     design: Design
 
+    @cached_property
+    def identity(self) -> str:
+        """Equal for candidates that would train alike."""
+        return self.design.model_dump_json()
+
     @property
     def structure(self) -> tuple[Any, ...]:
         """The choices, without the sizes and rates."""
@@ -28,7 +34,7 @@ class Candidate:
 
     def seed(self, run_seed: int, repeat: int) -> int:
         """From the run's seed and the hyperparameters alone: not from when, where or how long it is trained."""
-        digest = hashlib.sha256(f"{run_seed} {repeat} {self.design.model_dump_json()}".encode()).digest()
+        digest = hashlib.sha256(f"{run_seed} {repeat} {self.identity}".encode()).digest()
         return int.from_bytes(digest[:8])
 
 
@@ -69,8 +75,8 @@ class Candidates:
     def extremes(self, designs: Sequence[Mapping[str, Any]]) -> list[Design]:
         """The defaults with each bound or choice in turn. Raises InputError for a value that no design can have."""
         changes = [{name: value} for name, values in self.space.extremes().items() for value in values]
-        found = [self.fixed(change).design for change in [*changes, *designs]]
-        return list({design.model_dump_json(): design for design in found}.values())
+        found = map(self.fixed, [*changes, *designs])
+        return list({candidate.identity: candidate.design for candidate in found}.values())
 
 
 def _candidate(values: dict[str, Any]) -> Candidate:

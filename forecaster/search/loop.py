@@ -84,7 +84,7 @@ class Search:
 
     def _promote(self, round_: int, places: int) -> None:
         earlier = varied(ranked(self.finished, round_ - 1), lambda trial: trial.candidate.structure)
-        waiting = [trial for trial in earlier if (round_, _identity(trial.candidate)) not in self._started]
+        waiting = [trial for trial in earlier if (round_, trial.candidate.identity) not in self._started]
         chosen = waiting[: max(0, places - (len(earlier) - len(waiting)))]
         if not self.options.minutes:  # the slowest first, so that the lanes finish together
             chosen.sort(key=lambda trial: -trial.trainings[0].outcome.parameters * trial.candidate.design.patch_count)
@@ -95,12 +95,12 @@ class Search:
         if number is None:
             number, self._numbers = self._numbers, self._numbers + 1
         epochs = self.options.epochs[round_]
-        if twin := self._started.get((round_, _identity(candidate))):
+        if twin := self._started.get((round_, candidate.identity)):
             trial = Trial(number, round_, epochs, candidate, twin.trainings, duplicate=True)
         else:
             repeats = range(self.options.repeats)
             trial = Trial(number, round_, epochs, candidate, [self._train(candidate, round_, n) for n in repeats])
-            self._started[round_, _identity(candidate)] = trial
+            self._started[round_, candidate.identity] = trial
         self._pending.append(trial)
         return trial
 
@@ -141,7 +141,3 @@ class Search:
             return [None] * len(options.epochs)
         costs, began = options.round_costs, time.time() - self.journal.elapsed
         return [began + 60 * options.minutes * spent / sum(costs) for spent in accumulate(costs)]
-
-
-def _identity(candidate: Candidate) -> str:
-    return candidate.design.model_dump_json()
