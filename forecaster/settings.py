@@ -103,4 +103,6 @@ class Settings(Record):
             "epochs": [epochs],
             "minutes": None,
         }
+        if epochs != self.search.epochs[-1]:  # a shorter round had a higher learning rate
+            config["search"]["lr_epochs"] = self.search.lr_epochs or self.search.epochs[-1]
         return config

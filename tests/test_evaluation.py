@@ -165,15 +165,21 @@ def test_intervals_widen_where_the_members_disagree(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("windows", "signal", "believed"),
-    [(100, 1.0, True), (50_000, 0.1, True), (100, 0.1, False)],
-    ids=["large", "small but clear", "small and unclear"],
+    ("windows", "horizon", "signal", "believed"),
+    [
+        pytest.param(100, 1, 1.0, True, id="large"),
+        pytest.param(50_000, 1, 0.1, True, id="small but clear"),
+        pytest.param(100, 1, 0.1, False, id="small and unclear"),
+        pytest.param(100, 1, 0.35, True, id="fair, over many horizons"),
+        pytest.param(100, 20, 0.35, False, id="fair, over five horizons"),
+        pytest.param(100, 100, 2.0, True, id="huge, over one horizon"),
+    ],
 )
-def test_only_a_gain_that_could_be_chance_is_shrunk(windows, signal, believed):
+def test_only_a_gain_that_could_be_chance_is_shrunk(windows, horizon, signal, believed):
     rng = np.random.default_rng(1)
     learnt, rest = signal * rng.normal(size=(windows, 1, 1)), rng.normal(size=(windows, 1, 1))
     rest -= learnt * (learnt * rest).sum() / (learnt**2).sum()  # so that the gain is exactly the signal's share
-    share = confidence(rest + learnt, rest, 1, np.arange(windows))
+    share = confidence(rest + learnt, rest, horizon, np.arange(windows), windows / horizon)
     assert share == 1 if believed else 0 < share < 0.6
 
 

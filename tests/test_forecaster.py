@@ -31,7 +31,8 @@ def test_any_structure_trains_and_forecasts(seed):
 
     rng = np.random.default_rng(seed)
     columns = Columns(pick(1, 3), pick(0, 2), pick(0, 1), pick(0, 2))
-    switches = {name: pick(False, True) for name in ("rescale", "absolute", "covariates", "linear")}
+    switches = {name: pick(False, True) for name in ("rescale", "absolute", "linear")}
+    switches["covariates"] = pick(False, "changes", True)
     sizes = {"lookback": pick(1, 2, 7, 30), "patch": pick(1, 4, 50), "recent": pick(0, 4), "decoder": pick(0, 4)}
     sizes["focus"] = pick(0.01, 0.3, 1)
     values = {"level": pick("none", "last", "mean"), "sharing": pick("joint", "each"), "input_dropout": pick(0, 0.3)}
@@ -104,6 +105,15 @@ def test_the_core_sees_only_the_steps_in_focus(patch):
 def test_covariates_can_be_left_out():
     model, window, future = scrambled(covariates=False, **WRAPPED)
     assert torch.equal(model(window * torch.tensor([1, 1, 9, 9, 1, 1, 1]), future), model(window, future))
+
+
+def test_covariates_can_count_by_their_changes_alone():
+    model, window, future = scrambled(covariates="changes", **WRAPPED)
+    covariates, known = torch.tensor([0, 0, 3, -2, 0, 0, 0]), torch.tensor([0, 0, 0, 0, 1, 0, 0])
+    forecast = model(window, future)
+    torch.testing.assert_close(model(window + covariates, future), forecast, atol=1e-4, rtol=1e-4)
+    for changed in (window * (1 + covariates), window + known):
+        assert not torch.allclose(model(changed, future), forecast, atol=1e-2)
 
 
 def test_less_confidence_moves_the_forecast_towards_the_starting_point():

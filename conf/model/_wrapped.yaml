@@ -2,7 +2,7 @@
 level: {type: choice, values: [none, last, mean], default: last}
 rescale: {type: choice, values: [false, true], default: false}
 absolute: {type: choice, values: [false, true], default: true}
-covariates: {type: choice, values: [false, true], default: true}
+covariates: {type: choice, values: [false, changes, true], default: true}
 linear: {type: choice, values: [zero, ridge], default: ridge}
 focus: {type: choice, values: [0.125, 0.25, 1.0], default: 0.25}
 patch: null
@@ -21,11 +21,11 @@ averaging: 0.15
 
 # The first candidates after the defaults. Each states how it differs from them.
 starts:
-  # a level that returns to its mean
-  - {level: none, focus: 1.0, lr: 5.0e-3, lookback: shortest}
+  # a level that returns to its mean, and other inputs that are easy to learn by heart
+  - {level: none, covariates: changes, focus: 1.0, loss: mse, lr: 5.0e-3, lookback: shortest}
   # a level and a spread that drift
-  - {level: mean, absolute: false, rescale: true, covariates: false, focus: 1.0, patches: 12, loss: mae}
+  - {level: mean, absolute: false, rescale: true, covariates: false, loss: mae}
   # a strong calendar, or outliers
   - {level: none, focus: 0.125, loss: mae}
   # close to a random walk
-  - {linear: zero, loss: mse, decoder: 0, absolute: false, lr: 3.0e-3, lookback: shortest}
+  - {linear: zero, loss: mse, decoder: 0, absolute: false, covariates: changes, lr: 3.0e-3, lookback: shortest}

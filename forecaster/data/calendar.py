@@ -1,6 +1,7 @@
 """Calendar features: where a step lies in its day, week and year, in local time."""
 
 import numpy as np
+import pandas as pd
 
 from forecaster.data.step import DAY, HOUR, MINUTE, WEEK, YEAR, weekdays_of
 from forecaster.data.timeline import Timeline
@@ -8,9 +9,17 @@ from forecaster.data.timeline import Timeline
 CYCLES = {"hour": HOUR, "day": DAY, "half day": DAY // 2, "week": WEEK, "year": YEAR}
 WEEKEND = {"Saturday": 5, "Sunday": 6}
 
+FEWEST_WEEKS, MOST_WEEKS = 8, 500  # with fewer, a weekly pattern cannot be ruled out
+MOST_EXAMINED = 32  # series, and targets
+CHANCE = 2.0  # standard errors
+
 
 def choose_calendar(timeline: Timeline, rows: np.ndarray) -> list[str]:
-    """The features whose cycle the step can resolve and the fitted rows cover about twice."""
+    """The features whose cycle the step can resolve and the fitted rows cover about twice.
+
+    The week is left out where the targets do not follow it. A network would use it to tell the training days apart,
+    and learn them by heart.
+    """
     step = timeline.layout.step
     if not step.dated:
         return []
@@ -18,7 +27,7 @@ def choose_calendar(timeline: Timeline, rows: np.ndarray) -> list[str]:
     names = []
     for cycle, length in CYCLES.items():
         if 2.5 * step.duration < length < covered / 1.9 and (cycle != "hour" or step.duration <= 5 * MINUTE):
-            names += [f"{cycle} sin", f"{cycle} cos"]
+            names += [f"{cycle} sin", f"{cycle} cos"] if cycle != "week" or _may_be_weekly(timeline, rows) else []
     if "week sin" in names:
         names += [name for name, day in WEEKEND.items() if step.weekdays[day] == "1"]
     return names
@@ -30,3 +39,19 @@ def calendar_feature(name: str, local_stamps: np.ndarray) -> np.ndarray:
     cycle, wave = name.rsplit(" ", 1)
     angle = local_stamps % CYCLES[cycle] * (2 * np.pi / CYCLES[cycle])
     return np.sin(angle) if wave == "sin" else np.cos(angle)
+
+
+def _may_be_weekly(timeline: Timeline, rows: np.ndarray) -> bool:
+    """Whether different weeks agree, by more than chance, on the days on which the targets rise and fall."""
+    rows = rows & (timeline.series % -(-timeline.series_count // MOST_EXAMINED) == 0)
+    day, quarter = np.divmod(timeline.local_stamps()[rows] // (DAY // 4), 4)
+    targets = pd.DataFrame(timeline.targets[rows, :: -(-len(timeline.target_names) // MOST_EXAMINED)])
+    targets.index = pd.MultiIndex.from_arrays(
+        [timeline.series[rows], quarter, day // 7, day % 7], names=["series", "quarter", "week", "day"]
+    )
+    changes = targets.groupby(targets.index.names).mean().groupby(["series", "quarter"]).diff()
+    # Against the week's own median, a trend counts for nothing. As signs, outliers and units do not count either.
+    signs = np.sign(changes - changes.groupby(["series", "quarter", "week"]).transform("median"))
+    weeks = signs.unstack(["series", "quarter", "day"]).dropna(how="all").fillna(0).to_numpy()[-MOST_WEEKS:]
+    agreement = np.triu(weeks @ weeks.T, 1)
+    return len(weeks) < FEWEST_WEEKS or bool(agreement.sum() > CHANCE * np.linalg.norm(agreement))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-WORTHWHILE = 0.02  # a larger ensemble is preferred unless it is worse than the best by more than this share
+WORTHWHILE = 0.003  # a larger ensemble is preferred unless it is worse than the best by more than this share
 
 
 @dataclass(frozen=True)

@@ -89,7 +89,7 @@ def _shrunk(
         share = 1.0
         if entrant.member.design.starts_as_baseline:
             before, after = ((values - actual) * task.units for values in (start, forecast))
-            share = confidence(before, after, overlap, periods)
+            share = confidence(before, after, overlap, periods, horizons_spanned(task.val, stage.window))
         members.append(replace(entrant, member=entrant.member.believing(share)))
         blended.append(start + share * (forecast - start))
     return members, blended

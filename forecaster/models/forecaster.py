@@ -142,6 +142,8 @@ class Forecaster(nn.Module):
             level = past[:, -1:] if design.level == "last" else torch.zeros_like(past[:, -1:])
         past = past - level
         spread = (past.square().mean(1, keepdim=True) + VARIANCE_FLOOR).sqrt() if design.rescale else None
+        if design.covariates == "changes":  # slow inputs' levels let a network recognise each training day
+            covariates = covariates - covariates[:, -1:]
         others = [part.contiguous() for part in [known, *([covariates] if design.covariates else [])] if part.shape[2]]
         return _Inputs(past, level, spread, others, [calendar] if columns.calendar else [])
 

@@ -92,7 +92,8 @@ class Search:
         last = len(self.options.epochs) - 1
         for trial in self._byes:
             if (last, trial.candidate.identity) not in self._started:
-                self._start(trial.candidate, last, trial.number)
+                # A bye is the longest wait and the first usable result, so it goes ahead of everything.
+                self._start(trial.candidate, last, trial.number, first=True)
 
     def _promote(self, round_: int, places: int) -> None:
         contenders = [trial for trial in ranked(self.finished, round_ - 1) if trial not in self._byes]
@@ -104,26 +105,25 @@ class Search:
         for trial in chosen:
             self._start(trial.candidate, round_, trial.number)
 
-    def _start(self, candidate: Candidate, round_: int, number: int | None = None) -> Trial:
+    def _start(self, candidate: Candidate, round_: int, number: int | None = None, first: bool = False) -> Trial:
         if number is None:
             number, self._numbers = self._numbers, self._numbers + 1
         epochs = self.options.epochs[round_]
         if twin := self._started.get((round_, candidate.identity)):
             trial = Trial(number, round_, epochs, candidate, twin.trainings, duplicate=True)
         else:
-            repeats = range(self.options.repeats)
-            trial = Trial(number, round_, epochs, candidate, [self._train(candidate, round_, n) for n in repeats])
+            priority = -1 if first else round_
+            trainings = [self._train(candidate, round_, repeat, priority) for repeat in range(self.options.repeats)]
+            trial = Trial(number, round_, epochs, candidate, trainings)
             self._started[round_, candidate.identity] = trial
         self._pending.append(trial)
         return trial
 
-    def _train(self, candidate: Candidate, round_: int, repeat: int) -> Training:
+    def _train(self, candidate: Candidate, round_: int, repeat: int, priority: int) -> Training:
         course, checks = self.options.budget(round_, len(self.task.train), candidate.design.batch)
         seed = candidate.seed(self.seed, repeat)
         # However short the time, the very first candidate leaves something to retrain and test.
         job = Train(candidate.design, seed, course, checks, self._deadlines[round_], finish_anyway=not self._started)
-        # A bye is the longest wait and the first usable result, so it goes ahead of everything.
-        priority = -1 if any(trial.candidate is candidate for trial in self._byes) else round_
         return Training(seed, *self.journal.train(STAGE, self.task, job, (priority,)))
 
     def _await(self, trials: list[Trial]) -> None:

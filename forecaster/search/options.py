@@ -12,12 +12,16 @@ MAX_TRIALS = 10_000
 BATCH = 64  # the batch size at which `epoch_steps` and `min_epoch_steps` are counted
 VALIDATION_SHARE = 16  # a check scores one window for this many that the whole training sees...
 VALIDATION_WINDOWS = (1024, 8192)  # ...within these bounds
+# The best learning rate falls with about the cube root of a training's length. A short round at the last round's
+# rate would rank candidates by how high their rate is.
+HASTE_POWER, MOST_HASTE = 1 / 3, 3.0
 
 
 class SearchOptions(Record):
     population: Annotated[int, Field(ge=1, le=MAX_TRIALS)]
     trials: Annotated[int, Field(ge=0, le=MAX_TRIALS)]
     epochs: Annotated[tuple[Annotated[float, Field(gt=0, le=100_000)], ...], Field(min_length=1)]
+    lr_epochs: PositiveFloat | None = None
     finalists: PositiveInt
     byes: NonNegativeInt = 0
     epoch_steps: PositiveInt | None = None
@@ -85,4 +89,5 @@ class SearchOptions(Record):
         )
         last = round_ == len(self.epochs) - 1
         checks = Checks(every=epoch, windows=scored, patience=self.patience, fitness=self.fitness, untrained=last)
-        return Course(planned=steps, steps=steps), checks
+        haste = min(((self.lr_epochs or self.epochs[-1]) / self.epochs[round_]) ** HASTE_POWER, MOST_HASTE)
+        return Course(planned=steps, steps=steps, haste=haste), checks

@@ -41,12 +41,14 @@ class Course(Record):
     planned: int  # steps that the schedule spans
     steps: int  # steps that are taken
     halvings: tuple[int, ...] = ()  # steps from which the plateau schedule halves the rate
+    haste: float = 1.0  # times the design's learning rate
 
     def stretched(self, factor: float) -> Self:
         return type(self)(
             planned=max(1, round(self.planned * factor)),
             steps=round(self.steps * factor),
             halvings=tuple(round(step * factor) for step in self.halvings),
+            haste=self.haste,
         )
 
 

@@ -11,7 +11,7 @@ WARM_UP = 0.03  # share of a cosine schedule
 
 
 def learning_rates(design: Design, course: Course, steps: np.ndarray) -> np.ndarray:
-    rates = design.lr * 0.5 ** np.searchsorted(course.halvings, steps, side="right")
+    rates = design.lr * course.haste * 0.5 ** np.searchsorted(course.halvings, steps, side="right")
     if design.schedule == "cosine":
         warm = np.minimum(1, (steps + 1) / (WARM_UP * course.planned))
         rates = rates * warm * (1 + np.cos(np.pi * steps / course.planned)) / 2

@@ -125,7 +125,8 @@ def _value(name: str, task: Development, table: pd.DataFrame, journal: Journal) 
 
 def _race(task: Development, entry: dict[str, Any], seed: int, journal: Journal) -> dict[str, float]:
     """The journal is shared between optimizers, so the candidates that they have in common are trained once."""
-    options = task.settings.search.model_copy(update={"epochs": task.settings.search.epochs[:1]})
+    epochs = task.settings.search.epochs
+    options = task.settings.search.model_copy(update={"epochs": epochs[:1], "lr_epochs": epochs[-1]})
     search = Search(task.stage.task, options, seed, journal, lambda trial: None)
     best = search.run(task.candidates, build_optimizer(entry, task.candidates, options, seed))[0]
     given = [trial.score for trial in search.finished if trial.number < options.given]

@@ -17,8 +17,10 @@ from forecaster.errors import ForecastError
 from forecaster.runs.journal import Journal
 from forecaster.search.candidates import Candidates
 from forecaster.search.loop import Search, build_optimizer
+from forecaster.search.options import SearchOptions
 from forecaster.settings import Settings
 from forecaster.training.jobs import Outcome, Trained
+from forecaster.training.schedule import learning_rates
 
 BUDGET = ["search.trials=24", "search.population=6", "search.epochs=[1,2,4]", "search.finalists=3", "search.byes=0"]
 
@@ -105,6 +107,19 @@ def test_epochs_are_fractional_and_capped():
     ).search
     steps = [options.budget(round_, windows, 64)[0].steps for windows in (64, 64 * 40, 10**7) for round_ in (0, 1)]
     assert steps == [5, 20, 20, 80, 50, 200]
+
+
+def test_shorter_rounds_train_at_a_higher_rate_that_best_yaml_repeats(tmp_path):
+    words = ["search.epochs=[0.1,1,8]"]
+    jobs = {job.course.steps: job for job in search(tmp_path, *words).jobs}
+    peaks = [
+        learning_rates(job.design, job.course, np.arange(n)).max() / job.design.lr for n, job in sorted(jobs.items())
+    ]
+    assert peaks == pytest.approx([3, 2, 1], rel=0.01)
+    settings = Settings.of(compose(words).values)
+    for round_, epochs in enumerate(settings.search.epochs):
+        again = SearchOptions(**settings.fixed_at([{"lookback": 8}], epochs, 8)["search"])
+        assert again.budget(0, 5000, 64)[0] == settings.search.budget(round_, 5000, 64)[0]
 
 
 def test_patches_divide_the_steps_in_focus():

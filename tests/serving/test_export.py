@@ -71,6 +71,7 @@ def test_unlike_members_of_several_targets_export_under_a_huge_offset(bare, tmp_
     table = load_table(200).eval("load = load + 1e10").assign(direction=np.arange(200) * 47 % 360)
     members = [
         {"lookback": 12, "sharing": "each", "rescale": True, "level": "mean", "patch": 5, "decoder": 8},
+        {"lookback": 12, "covariates": "changes"},
         {"lookback": 24, "sharing": "joint", "covariates": False, "variable_attention": True, "conv": "multiscale"},
     ]
     table = table[["time", "load", "temperature"]] if bare else table
