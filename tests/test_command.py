@@ -57,6 +57,7 @@ def launched(tmp_path, monkeypatch):
         ("window.horizon=0", "window.horizon=0"),
         ("dataset.scaler=robust", "dataset.scaler='robust'"),
         ("model.lr=-1", "model.lr=-1"),
+        ("model.covariates=change", "model.covariates='change'"),
         ("model.hidden.low=1000", "model.hidden"),
         ("search.epochs=[3,1]", "search.epochs"),
         ("final.refit=maybe", "final.refit='maybe'"),

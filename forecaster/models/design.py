@@ -28,7 +28,7 @@ class Design(Record):
     level: Level = "none"
     rescale: bool = False
     absolute: bool = False
-    covariates: bool | Literal["changes"] = True
+    covariates: Literal[False, "changes", True] = True
     linear: Literal["none", "zero", "ridge"] = "none"
     focus: Annotated[float, Field(gt=0, le=1)] = 1.0
     patch: PositiveInt = 1
