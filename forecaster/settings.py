@@ -104,5 +104,5 @@ class Settings(Record):
             "minutes": None,
         }
         if epochs != self.search.epochs[-1]:  # a shorter round had a higher learning rate
-            config["search"]["lr_epochs"] = self.search.lr_epochs or self.search.epochs[-1]
+            config["search"]["lr_epochs"] = self.search.rated_epochs
         return config

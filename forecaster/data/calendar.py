@@ -24,11 +24,15 @@ def choose_calendar(timeline: Timeline, rows: np.ndarray) -> list[str]:
     if not step.dated:
         return []
     covered = max(int(rows[span].sum()) for span in timeline.spans) * step.duration
-    names = []
-    for cycle, length in CYCLES.items():
-        if 2.5 * step.duration < length < covered / 1.9 and (cycle != "hour" or step.duration <= 5 * MINUTE):
-            names += [f"{cycle} sin", f"{cycle} cos"] if cycle != "week" or _may_be_weekly(timeline, rows) else []
-    if "week sin" in names:
+    cycles = [
+        cycle
+        for cycle, length in CYCLES.items()
+        if 2.5 * step.duration < length < covered / 1.9
+        and (cycle != "hour" or step.duration <= 5 * MINUTE)
+        and (cycle != "week" or _may_be_weekly(timeline, rows))
+    ]
+    names = [f"{cycle} {wave}" for cycle in cycles for wave in ("sin", "cos")]
+    if "week" in cycles:
         names += [name for name, day in WEEKEND.items() if step.weekdays[day] == "1"]
     return names
 

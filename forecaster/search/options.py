@@ -72,6 +72,11 @@ class SearchOptions(Record):
         return len(self.designs) + self.byes_given
 
     @property
+    def rated_epochs(self) -> float:
+        """The length of training that a design's learning rate is meant for."""
+        return self.lr_epochs or self.epochs[-1]
+
+    @property
     def round_costs(self) -> list[float]:
         """The epochs planned for each round."""
         costs = [size * epochs for size, epochs in zip(self.sizes, self.epochs, strict=True)]
@@ -89,5 +94,5 @@ class SearchOptions(Record):
         )
         last = round_ == len(self.epochs) - 1
         checks = Checks(every=epoch, windows=scored, patience=self.patience, fitness=self.fitness, untrained=last)
-        haste = min(((self.lr_epochs or self.epochs[-1]) / self.epochs[round_]) ** HASTE_POWER, MOST_HASTE)
+        haste = min((self.rated_epochs / self.epochs[round_]) ** HASTE_POWER, MOST_HASTE)
         return Course(planned=steps, steps=steps, haste=haste), checks

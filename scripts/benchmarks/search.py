@@ -125,8 +125,8 @@ def _value(name: str, task: Development, table: pd.DataFrame, journal: Journal) 
 
 def _race(task: Development, entry: dict[str, Any], seed: int, journal: Journal) -> dict[str, float]:
     """The journal is shared between optimizers, so the candidates that they have in common are trained once."""
-    epochs = task.settings.search.epochs
-    options = task.settings.search.model_copy(update={"epochs": epochs[:1], "lr_epochs": epochs[-1]})
+    whole = task.settings.search
+    options = whole.model_copy(update={"epochs": whole.epochs[:1], "lr_epochs": whole.rated_epochs})
     search = Search(task.stage.task, options, seed, journal, lambda trial: None)
     best = search.run(task.candidates, build_optimizer(entry, task.candidates, options, seed))[0]
     given = [trial.score for trial in search.finished if trial.number < options.given]
