@@ -1,6 +1,7 @@
-"""Ridge regression on windows: a baseline, and the samples that the networks' linear path starts from."""
+"""Ridge regression on windows: a baseline, and the samples and sums that the networks' linear path starts from."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -29,7 +30,7 @@ class Ridge:
         problem = _Problem(*self.samples(arrays, train, CHOOSING_SAMPLES))
         features, wanted = self.samples(arrays, held_out, CHOOSING_SAMPLES // 2)
         return min(
-            (float(np.nanmean((_apply(problem.solve(penalty, rounds=1), features) - wanted) ** 2)), penalty)
+            (float(np.nanmean((apply(problem.solve(penalty, rounds=1), features) - wanted) ** 2)), penalty)
             for penalty in PENALTIES
         )
 
@@ -43,7 +44,7 @@ class Ridge:
         chunk = max(1, 4096 // targets)
         for start in range(0, len(origins), chunk):
             features, level = self._features(arrays, origins[start : start + chunk])
-            forecasts.append(_apply(weights, features).reshape(-1, targets, self.horizon) + level)
+            forecasts.append(apply(weights, features).reshape(-1, targets, self.horizon) + level)
         return np.concatenate(forecasts).transpose(0, 2, 1)
 
     def _lags(self, targets: int) -> int:
@@ -83,29 +84,58 @@ class Ridge:
         return np.concatenate([part.reshape(len(origins), -1) for part in parts], axis=1), level
 
 
+@dataclass(frozen=True)
+class Sums:
+    """Of products over samples: all that least squares needs of them. The last feature is a constant."""
+
+    gram: np.ndarray  # [features, features]
+    moment: np.ndarray  # [features, outputs]
+    squares: float  # of the wanted values
+
+    @classmethod
+    def of(cls, features: np.ndarray, wanted: np.ndarray, weights: np.ndarray) -> Self:
+        root = np.sqrt(weights, dtype=np.float64)[:, None]
+        features, wanted = np.hstack([features * root, root]), wanted * root
+        return cls(features.T @ features, features.T @ wanted, np.vdot(wanted, wanted))
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(self.gram + other.gram, self.moment + other.moment, self.squares + other.squares)
+
+    def penalty(self, size: int, per_sample: float) -> np.ndarray:
+        """Each weight's, of which the last, the constant's, is free."""
+        return np.append(np.full(size - 1, per_sample * self.gram[-1, -1]), 0)
+
+    def shrunk(self, prior: np.ndarray, per_sample: float) -> np.ndarray:
+        """The weights [features, outputs] that fit best, with a penalty on their distance from the prior."""
+        penalty = self.penalty(len(prior), per_sample)
+        return np.linalg.solve(self.gram + np.diag(penalty), self.moment + penalty[:, None] * prior)
+
+    def error(self, weights: np.ndarray) -> float:
+        return self.squares + float((weights * (self.gram @ weights - 2 * self.moment)).sum())
+
+
 class _Problem:
     """Least squares in which some of the wanted values (NaN) were never observed."""
 
     def __init__(self, features: np.ndarray, wanted: np.ndarray) -> None:
-        self.samples, self.center = len(features), features.mean(0, dtype=np.float64)
-        centered = features - self.center
         missing = np.isnan(wanted)
         self.mean = np.nansum(wanted, 0, dtype=np.float64) / np.maximum(1, (~missing).sum(0))
-        self.gram = centered.T @ centered
-        self.moment = centered.T @ np.where(missing, 0, wanted - self.mean)
+        self.sums = Sums.of(features, np.where(missing, 0, wanted - self.mean), np.ones(len(features)))
         incomplete = missing.any(1)
-        self.incomplete, self.missing = centered[incomplete], missing[incomplete]
+        self.missing = missing[incomplete]
+        self.incomplete = np.hstack([features[incomplete], np.ones((len(self.missing), 1))])
 
     def solve(self, penalty: float, rounds: int) -> np.ndarray:
-        inverse = np.linalg.inv(self.gram + penalty * self.samples * np.eye(len(self.gram)))
-        slopes, shift = inverse @ self.moment, np.zeros_like(self.mean)
+        gram, moment = self.sums.gram, self.sums.moment
+        inverse = np.linalg.inv(gram + np.diag(self.sums.penalty(len(gram), penalty)))
+        weights = inverse @ moment
         # A value that equals its own forecast pulls on nothing. Repeating that converges on the fit that leaves
         # the missing values out, without a separate system of equations for each output.
         for _ in range(rounds if len(self.incomplete) else 0):
-            neutral = (self.incomplete @ slopes + shift) * self.missing
-            slopes, shift = inverse @ (self.moment + self.incomplete.T @ neutral), neutral.sum(0) / self.samples
-        return np.vstack([slopes, self.mean + shift - self.center @ slopes]).astype(np.float32)
+            weights = inverse @ (moment + self.incomplete.T @ (self.incomplete @ weights * self.missing))
+        weights[-1] += self.mean
+        return weights.astype(np.float32)
 
 
-def _apply(weights: np.ndarray, features: np.ndarray) -> np.ndarray:
+def apply(weights: np.ndarray, features: np.ndarray) -> np.ndarray:
     return features @ weights[:-1] + weights[-1]

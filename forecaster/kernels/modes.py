@@ -16,6 +16,7 @@ stock_only: ContextVar[bool] = ContextVar("stock_only", default=False)
 triton_operators: dict[torch.device, frozenset[str]] = {}  # those that passed the start-up check
 
 LARGEST_TRITON_BUFFER = 2**30  # the kernels index with 32-bit integers
+SCAN_TILE = 64  # hidden units that a Triton scan holds at once
 
 
 def mixed_precision(device: torch.device | str) -> AbstractContextManager[None]:

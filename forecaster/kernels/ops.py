@@ -14,11 +14,17 @@ from forecaster.kernels.cpu.attention import Attention
 from forecaster.kernels.cpu.convolution import Convolution
 from forecaster.kernels.cpu.gru import Gru
 from forecaster.kernels.gpu.check import working_operators
-from forecaster.kernels.modes import LARGEST_TRITON_BUFFER, has_bfloat16, precision, stock_only, triton_operators
+from forecaster.kernels.modes import (
+    LARGEST_TRITON_BUFFER,
+    SCAN_TILE,
+    has_bfloat16,
+    precision,
+    stock_only,
+    triton_operators,
+)
 from forecaster.kernels.noise import Dropout
 from forecaster.kernels.taps import NO_LAG
 
-NARROW_HIDDEN = 64  # one tile of a scan
 LARGEST_TRITON_HIDDEN = 256  # each program of a scan reads all the recurrent weights at every step
 
 
@@ -114,7 +120,7 @@ def recur(cell: str, x: Tensor, *weights: Tensor) -> Tensor:
     if suits_cpu(x):
         # torch's LSTM is already one fused oneDNN call, in bfloat16 too. Its GRU is a loop of small operators.
         return Gru.apply(x, *weights) if cell == "gru" else stock.recur(cell, x, *weights)
-    kernel = f"{'narrow' if hidden <= NARROW_HIDDEN else 'wide'} {cell}"
+    kernel = f"{'narrow' if hidden <= SCAN_TILE else 'wide'} {cell}"
     if suits_triton(kernel, x, x.shape[0] + 1, max(8 * hidden, x.shape[2])) and hidden <= LARGEST_TRITON_HIDDEN:
         from forecaster.kernels.gpu import recurrent
 

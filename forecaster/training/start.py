@@ -4,55 +4,15 @@ A long window and a long horizon make more weights than a series can determine. 
 for each step: on recent means, and on the means of earlier values at the same point of each season.
 """
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
 
-from forecaster.ridge import FITTING_SAMPLES, PENALTIES, Ridge
+from forecaster.ridge import FITTING_SAMPLES, PENALTIES, Ridge, Sums, apply
 from forecaster.training.jobs import Task
 
 CYCLES = (1, 2, 4, 8, 16, 1000)  # how many seasons back each mean reaches
 SEASONAL_PENALTY = 1e-3
 AS_GOOD = 0.01  # the strongest penalty within this share of the least held-out error is taken
 ROUGH_SAMPLES = 4000
-
-
-@dataclass(frozen=True)
-class _Sums:
-    """Of products over samples. The last feature is a constant."""
-
-    gram: np.ndarray  # [features, features]
-    moment: np.ndarray  # [features, horizon]
-    squares: float  # of the wanted values
-
-    @classmethod
-    def of(cls, features: np.ndarray, wanted: np.ndarray, weights: np.ndarray) -> Self:
-        root = np.sqrt(weights, dtype=np.float64)[:, None]
-        features, wanted = np.hstack([features * root, root]), wanted * root
-        return cls(features.T @ features, features.T @ wanted, np.vdot(wanted, wanted))
-
-    def __add__(self, other: Self) -> Self:
-        return type(self)(self.gram + other.gram, self.moment + other.moment, self.squares + other.squares)
-
-    def penalty(self, size: int, per_sample: float) -> np.ndarray:
-        """Each weight's, of which the last, the constant's, is free."""
-        return np.append(np.full(size - 1, per_sample * self.gram[-1, -1]), 0)
-
-    def seasonal(self, means: np.ndarray, uses: np.ndarray) -> np.ndarray:
-        gram, moment = means.T @ self.gram @ means, means.T @ self.moment
-        steps = np.arange(len(uses))[:, None]
-        systems = gram[uses[:, :, None], uses[:, None]] + np.diag(self.penalty(uses.shape[1], SEASONAL_PENALTY))
-        shares = np.zeros_like(moment)
-        shares[uses, steps] = np.linalg.solve(systems, moment[uses, steps, None])[:, :, 0]
-        return means @ shares
-
-    def shrunk(self, prior: np.ndarray, per_sample: float) -> np.ndarray:
-        penalty = self.penalty(len(prior), per_sample)
-        return np.linalg.solve(self.gram + np.diag(penalty), self.moment + penalty[:, None] * prior)
-
-    def error(self, weights: np.ndarray) -> float:
-        return self.squares + float((weights * (self.gram @ weights - 2 * self.moment)).sum())
 
 
 def fit_start(task: Task, lookback: int, level: str, robust: bool) -> np.ndarray:
@@ -63,8 +23,8 @@ def fit_start(task: Task, lookback: int, level: str, robust: bool) -> np.ndarray
     observed = ~np.isnan(wanted)
     weights, some = observed.mean(1) + 1e-6, slice(None, None, 1 + len(features) // ROUGH_SAMPLES)
     filled = np.where(observed, wanted, features[:, -1:])
-    rough = _Sums.of(features[some], filled[some], weights[some] ** 8).seasonal(means, uses).astype(np.float32)
-    forecast = features @ rough[:-1] + rough[-1]
+    rough = _seasonal(Sums.of(features[some], filled[some], weights[some] ** 8), means, uses)
+    forecast = apply(rough.astype(np.float32), features)
     wanted = np.where(observed, wanted, forecast)  # a value that equals its own forecast pulls on almost nothing
     if robust:
         errors = np.square(wanted - forecast).mean(1) / weights
@@ -74,13 +34,23 @@ def fit_start(task: Task, lookback: int, level: str, robust: bool) -> np.ndarray
     cut = max(1, len(features) * 4 // 5)
     gap = min(cut // 2, len(features) * task.horizon // len(task.train))
     parts = slice(cut - gap), slice(cut - gap, cut), slice(cut, None)
-    early, between, late = (_Sums.of(features[part], wanted[part], weights[part]) for part in parts)
-    prior = early.seasonal(means, uses)
+    early, between, late = (Sums.of(features[part], wanted[part], weights[part]) for part in parts)
+    prior = _seasonal(early, means, uses)
     tried = {penalty: abs(late.error(early.shrunk(prior, penalty))) for penalty in (*PENALTIES, 100.0)}
     penalty = max(penalty for penalty, error in tried.items() if error <= (1 + AS_GOOD) * min(tried.values()))
     whole = early + between + late
-    start = whole.shrunk(whole.seasonal(means, uses), penalty).astype(np.float32)
+    start = whole.shrunk(_seasonal(whole, means, uses), penalty).astype(np.float32)
     return np.pad(start, ((lookback + 1 - len(start), 0), (0, 0)))  # a very long window has only its latest lags
+
+
+def _seasonal(sums: Sums, means: np.ndarray, uses: np.ndarray) -> np.ndarray:
+    """The weights that forecast each step from its own few means of the window."""
+    gram, moment = means.T @ sums.gram @ means, means.T @ sums.moment
+    steps = np.arange(len(uses))[:, None]
+    systems = gram[uses[:, :, None], uses[:, None]] + np.diag(sums.penalty(uses.shape[1], SEASONAL_PENALTY))
+    shares = np.zeros_like(moment)
+    shares[uses, steps] = np.linalg.solve(systems, moment[uses, steps, None])[:, :, 0]
+    return means @ shares
 
 
 def _means(lags: int, horizon: int, seasons: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:

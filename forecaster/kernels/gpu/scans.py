@@ -11,8 +11,9 @@ import triton
 import triton.language as tl
 
 from forecaster.kernels.gpu.cells import advance, load_float, load_gates, retreat
+from forecaster.kernels.modes import SCAN_TILE
 
-WINDOWS, TILE = tl.constexpr(16), tl.constexpr(64)
+WINDOWS, TILE = tl.constexpr(16), tl.constexpr(SCAN_TILE)
 
 forward_scan = triton.jit(do_not_specialize=["b_input", "b_hidden", "steps", "batch", "hidden"])
 backward_scan = triton.jit(do_not_specialize=["steps", "batch"])
