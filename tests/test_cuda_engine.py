@@ -38,7 +38,8 @@ def task():
 
 def candidate(number, steps=None, dropout=0.2):
     core = {"channels": 16, "hidden": 16, "blocks": 1, "dropout": dropout, **CORES[number % len(CORES)]}
-    design = Design(network="forecaster.models.network.Network", core=core, lookback=8, batch=16, averaging=0.2)
+    training = {"batch": 16, "averaging": 0.2, "loss": "gaussian" if number % 2 else "mse"}
+    design = Design(network="forecaster.models.network.Network", core=core, lookback=8, **training)
     steps = steps or 40 + 3 * number
     return Train(design, number, Course(planned=steps, steps=steps), Checks(every=9, windows=64, untrained=True))
 

@@ -5,11 +5,12 @@ import pytest
 import torch
 from synthetic import HORIZON, design, fit, wave_task
 
-from forecaster.data.arrays import Columns
+from forecaster.data.arrays import Arrays, Columns
 from forecaster.models.forecaster import Forecaster
 from forecaster.ridge import Ridge
 from forecaster.training.inference import restore
-from forecaster.training.jobs import Course
+from forecaster.training.jobs import Course, Task
+from forecaster.training.losses import LEAST_VARIANCE
 from forecaster.training.windows import Windows
 
 COLUMNS = Columns(targets=2, past=2, known=1, calendar=2)
@@ -41,6 +42,23 @@ def test_any_structure_trains_and_forecasts(seed):
         forecast = model.train(mode)(window, future)
         assert forecast.shape == (5, HORIZON, columns.targets)
         assert forecast.isfinite().all()
+
+
+@pytest.mark.parametrize("rescale", [False, True])
+def test_the_gaussian_loss_learns_which_windows_are_hard_and_still_aims_at_the_mean(rescale):
+    rng = np.random.default_rng(0)
+    rough = np.arange(3000) // 100 % 2 == 1
+    rows = ((rng.exponential(size=3000) - 1) * np.where(rough, 1.5, 0.2)).astype(np.float32)[:, None]  # skewed
+    task = Task(Arrays(rows, rows.copy(), Columns(1, 0, 0, 0)), HORIZON, np.arange(23, 2990))
+    chosen = design(loss="gaussian", rescale=rescale, lookback=16, patch=4, recent=8, schedule="cosine", batch=64)
+    model = restore(chosen, fit(task, chosen, 400).weights, task.arrays.columns, HORIZON).requires_grad_(False)
+    at = task.train[(task.train % 100 >= 16) & (task.train % 100 < 96)]
+    inputs = model.prepare(*Windows(task, torch.device("cpu")).gather(torch.from_numpy(at), 16))
+    forecast, log_variance = model.estimate(inputs)
+    assert torch.equal(forecast, model.finish(inputs))
+    assert float(forecast[rough[at]].mean()) == pytest.approx(0, abs=0.1)  # the median is -0.46
+    assert float(log_variance[rough[at]].exp().median()) == pytest.approx(1.5**2 + LEAST_VARIANCE, rel=0.3)
+    assert LEAST_VARIANCE < log_variance[~rough[at]].exp().median() < 0.2
 
 
 def test_an_untrained_model_repeats_the_last_value():

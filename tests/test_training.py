@@ -7,11 +7,11 @@ import torch
 from synthetic import HORIZON, design, fit, same_weights, wave_task
 
 from forecaster.kernels import mixed_precision
-from forecaster.models.forecaster import Forecaster
+from forecaster.models.forecaster import Estimate, Forecaster
 from forecaster.training.inference import forecasts, restore, score
 from forecaster.training.jobs import Checks, Course, Train
 from forecaster.training.learner import Learner
-from forecaster.training.losses import training_loss
+from forecaster.training.losses import LEAST_VARIANCE, penalties, penalty_weights
 from forecaster.training.schedule import batches, learning_rates
 from forecaster.training.windows import Windows
 
@@ -95,15 +95,24 @@ def test_every_window_is_used_before_any_is_used_again():
         ({"loss": "mae"}, (0.5 + 3 + 1) / 3),
         ({"loss": "huber"}, (0.125 + 2.5 + 0.5) / 3),
         ({"loss": "blend"}, 0.7 * 10.25 / 3 + 0.3 * 4.5 / 3),
+        ({"loss": "gaussian"}, (10.25 / 3 + LEAST_VARIANCE) / 4 + np.log(4)),
         ({"far_weight": 3.0}, (0.25 * 1 + 9 * 2 + 1 * 4) / 7),
         ({"difference_weight": 2.0}, 10.25 / 3 + 2 * 2.5**2),
     ],
 )
 def test_losses_leave_out_what_was_not_observed(values, expected):
     forecast = torch.tensor([0.5, 3.0, 100.0, -1.0]).view(1, 4, 1).requires_grad_()
-    loss = training_loss(design(**values), forecast, torch.tensor([0, 0, np.nan, 0]).view(1, 4, 1))
+    chosen, actual = design(**values), torch.tensor([0, 0, np.nan, 0]).view(1, 4, 1)
+    estimate = Estimate(forecast, torch.full_like(actual, 4).log() if chosen.loss == "gaussian" else None)
+    loss = (penalties(chosen, estimate, actual.nan_to_num()) * penalty_weights(chosen, actual)).sum()
     assert loss.item() == pytest.approx(expected)
     assert torch.autograd.grad(loss, forecast)[0][0, 2, 0] == 0
+
+
+def test_an_outlying_variance_does_not_overflow_the_gaussian_loss():
+    ones = torch.ones(2, 1, 1)
+    estimate = Estimate(ones, torch.tensor([-1e4, 1e4]).view(2, 1, 1))
+    assert penalties(design(loss="gaussian"), estimate, -ones).isfinite().all()
 
 
 def test_divergence_is_an_outcome():

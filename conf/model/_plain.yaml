@@ -35,7 +35,7 @@ recent: 0
 decoder: 0
 input_dropout: 0.0
 
-loss: mse  # mae, huber, blend
+loss: mse  # mae, huber, blend, gaussian
 difference_weight: 0.0
 far_weight: 0.0
 update: adam  # adamw

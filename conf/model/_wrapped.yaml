@@ -12,7 +12,7 @@ recent: 128
 decoder: {type: choice, values: [0, 32], default: 32}
 input_dropout: {type: float, low: 0.0, high: 0.3, default: 0.1}
 
-loss: {type: choice, values: [mse, blend, mae], default: blend}
+loss: {type: choice, values: [gaussian, blend, mae], default: gaussian}
 update: adamw
 lr: {type: log, low: 1.0e-3, high: 1.2e-2, default: 4.0e-3}
 weight_decay: 0.2
@@ -22,10 +22,10 @@ averaging: 0.15
 # The first candidates after the defaults. Each states how it differs from them.
 starts:
   # a level that returns to its mean, and other inputs that are easy to learn by heart
-  - {level: none, covariates: changes, focus: 1.0, loss: mse, lr: 5.0e-3, lookback: shortest}
+  - {level: none, covariates: changes, focus: 1.0, lr: 5.0e-3, lookback: shortest}
   # a level and a spread that drift
   - {level: mean, absolute: false, rescale: true, covariates: false, loss: mae}
   # a strong calendar, or outliers
   - {level: none, focus: 0.125, loss: mae}
   # close to a random walk
-  - {linear: zero, loss: mse, decoder: 0, absolute: false, covariates: changes, lr: 3.0e-3, lookback: shortest}
+  - {linear: zero, decoder: 0, absolute: false, covariates: changes, lr: 3.0e-3, lookback: shortest}

@@ -40,7 +40,7 @@ class Design(Record):
     # no part of a candidate's identity.
     confidence: Annotated[float, Field(ge=0, le=1, repr=False, exclude_if=lambda share: share == 1)] = 1.0
 
-    loss: Literal["mse", "mae", "huber", "blend"] = "mse"
+    loss: Literal["mse", "mae", "huber", "blend", "gaussian"] = "mse"
     difference_weight: NonNegativeFloat = 0.0
     far_weight: NonNegativeFloat = 0.0
     update: Literal["adam", "adamw"] = "adam"

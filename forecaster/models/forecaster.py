@@ -18,6 +18,7 @@ from forecaster.models.paths import LinearPath, RecentPath, StepDecoder
 
 # Added to a window's variance before dividing by its spread, so that a flat window cannot blow up.
 VARIANCE_FLOOR = 0.1
+FIRST_LOG_VARIANCE = -1.5  # a typical squared error on a scaled target
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,13 @@ class Prepared(NamedTuple):
     future: Tensor | None  # for the decoder
 
 
+class Estimate(NamedTuple):
+    """What training compares with the actual values. Both are [batch, horizon, outputs]."""
+
+    forecast: Tensor
+    log_variance: Tensor | None = None  # of the forecast's error, for the Gaussian loss
+
+
 class Forecaster(nn.Module):
     """window [batch, lookback, features] and future [batch, horizon, ahead] -> [batch, horizon, targets]."""
 
@@ -74,13 +82,20 @@ class Forecaster(nn.Module):
         # Declared known-ahead inputs always reach their steps, even where the design asks for no decoder.
         width = design.decoder or (16 if columns.known else 0)
         self.decoder = StepDecoder(summary, columns.ahead + 2 * outputs, horizon, outputs, width) if width else None
+        self.variance = nn.Linear(summary, horizon * outputs) if design.loss == "gaussian" else None
+        if self.variance is not None:
+            nn.init.zeros_(self.variance.weight)
+            nn.init.constant_(self.variance.bias, FIRST_LOG_VARIANCE)
 
     def forward(self, window: Tensor, future: Tensor) -> Tensor:
-        targets = self.columns.targets
-        if targets == self.outputs:
-            return self.finish(self.prepare(window, future))
-        forecasts = self.finish(self.prepare(self._separate(window), future.repeat_interleave(targets, dim=0)))
-        return forecasts.reshape(-1, targets, self.horizon).transpose(1, 2)
+        targets, forecasts = self.columns.targets, self.finish(self.prepare(*self.samples(window, future)))
+        return forecasts if targets == self.outputs else forecasts.reshape(-1, targets, self.horizon).transpose(1, 2)
+
+    def samples(self, window: Tensor, future: Tensor) -> tuple[Tensor, Tensor]:
+        """One for each window, or one for each of its targets if the network takes them alone."""
+        if self.columns.targets == self.outputs:
+            return window, future
+        return self._separate(window), future.repeat_interleave(self.columns.targets, dim=0)
 
     def attention(self, window: Tensor) -> Tensor | None:
         """Weights [batch, patches], if the core has any."""
@@ -104,19 +119,28 @@ class Forecaster(nn.Module):
     def finish(self, inputs: Prepared) -> Tensor:
         confidence = self.design.confidence
         if confidence == 1:
-            return self._trained(inputs) + inputs.level
+            return self._change(self._summary(inputs), inputs) + inputs.level
         start = torch.zeros_like(inputs.level).expand(-1, self.horizon, -1)
         if self.linear is not None:
             start = self.linear(inputs.lags, trained=False)
         if confidence > 0:
-            start = start + confidence * (self._trained(inputs) - start)
+            start = start + confidence * (self._change(self._summary(inputs), inputs) - start)
         return start + inputs.level
 
-    def _trained(self, inputs: Prepared) -> Tensor:
-        """The forecast less the level."""
+    def estimate(self, inputs: Prepared) -> Estimate:
+        summary = self._summary(inputs)
+        forecast = self._change(summary, inputs) + inputs.level
+        if self.variance is None:
+            return Estimate(forecast)
+        log_variance = self.variance(summary).view_as(forecast)
+        return Estimate(forecast, log_variance if inputs.spread is None else log_variance + 2 * inputs.spread.log())
+
+    def _summary(self, inputs: Prepared) -> Tensor:
         summary = self.core(inputs.patches)
-        if self.recent is not None:
-            summary = torch.cat([summary, self.recent(inputs.latest)], 1)
+        return summary if self.recent is None else torch.cat([summary, self.recent(inputs.latest)], 1)
+
+    def _change(self, summary: Tensor, inputs: Prepared) -> Tensor:
+        """The forecast less the level."""
         change = self.head(summary).reshape(-1, self.horizon, self.outputs)
         line = None if self.linear is None else self.linear(inputs.lags)
         if self.decoder is not None:

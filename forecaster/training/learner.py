@@ -51,8 +51,8 @@ class Learner:
     def step(self) -> None:
         meal = self.feed.take()
         with mixed_precision(self.windows.device):
-            forecast = self.model.finish(meal.inputs)
-        each = penalties(self.design, forecast, meal.wanted)
+            estimate = self.model.estimate(meal.inputs)
+        each = penalties(self.design, estimate, meal.wanted)
         gradients = torch.autograd.grad(each, self.parameters, meal.weights, materialize_grads=True)
         with torch.no_grad():
             self.layout.join(gradients, self.zeros, self.gradient)

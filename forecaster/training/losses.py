@@ -7,18 +7,22 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from forecaster.models.design import Design
+from forecaster.models.forecaster import Estimate
 
 PENALTIES: dict[str, Callable[..., Tensor]] = {"mse": F.mse_loss, "mae": F.l1_loss, "huber": F.huber_loss}
+# Added to each squared error in the Gaussian loss, so that exact forecasts, as of calm nights, do not take all weight.
+LEAST_VARIANCE = 0.05
+LEAST_LOG_VARIANCE = -6.0  # far below that: only an outlying window gets there, and it must not overflow
 
 
-def training_loss(design: Design, forecast: Tensor, actual: Tensor) -> Tensor:
-    """Both are [batch, horizon, targets]."""
-    return (penalties(design, forecast, actual.nan_to_num()) * penalty_weights(design, actual)).sum()
-
-
-def penalties(design: Design, forecast: Tensor, wanted: Tensor) -> Tensor:
+def penalties(design: Design, estimate: Estimate, wanted: Tensor) -> Tensor:
     """One for each value, followed along the horizon by one for each change from step to step, if those count."""
-    if design.loss == "blend":
+    forecast, log_variance = estimate
+    if log_variance is not None:  # a window that is known to be hard to forecast counts less, and is not memorised
+        squares = F.mse_loss(forecast, wanted, reduction="none") + LEAST_VARIANCE
+        log_variance = log_variance.clamp(min=LEAST_LOG_VARIANCE)
+        each = torch.addcmul(log_variance, squares, (-log_variance).exp())
+    elif design.loss == "blend":
         size = F.l1_loss(forecast, wanted, reduction="none")
         each = size * (0.7 * size + 0.3)
     else:

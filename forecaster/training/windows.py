@@ -54,7 +54,7 @@ class Windows:
 
     def start(self, design: Design) -> Future[np.ndarray]:
         """The linear path's first weights. A thread fits them, so that a GPU's other lanes need not wait."""
-        form = design.lookback, design.level, design.loss != "mse"
+        form = design.lookback, design.level, design.loss not in ("mse", "gaussian")
         if form not in self._starts:
             self._starts[form] = _threads.submit(fit_start, self.task, *form)
         return self._starts[form]

@@ -13,7 +13,7 @@ from forecaster.data.arrays import thin
 from forecaster.models.design import Design
 from forecaster.models.forecaster import Forecaster
 from forecaster.training.jobs import Course, Task
-from forecaster.training.losses import training_loss
+from forecaster.training.losses import penalties, penalty_weights
 from forecaster.training.schedule import averaging_shares, learning_rates
 from forecaster.training.windows import Windows
 
@@ -92,8 +92,12 @@ class PlainLoop:
         for step, rate in enumerate(learning_rates(design, course, numbers)):
             optimizer.param_groups[0]["lr"] = float(rate)
             optimizer.zero_grad()
-            forecast = model.train()(*windows.gather(order[step], design.lookback))
-            training_loss(design, forecast, windows.actual(order[step])).backward()
+            inputs = model.train().prepare(*model.samples(*windows.gather(order[step], design.lookback)))
+            actual = windows.actual(order[step])
+            if model.outputs == 1:
+                actual = actual.transpose(1, 2).reshape(-1, windows.horizon, 1)
+            each = penalties(design, model.estimate(inputs), actual.nan_to_num())
+            (each * penalty_weights(design, actual)).sum().backward()
             if design.clip:
                 nn.utils.clip_grad_norm_(model.parameters(), design.clip)
             optimizer.step()
