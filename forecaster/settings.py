@@ -66,8 +66,10 @@ class Settings(Record):
         for group in ("model", "optimizer"):
             if not isinstance(getattr(settings, group).get("_target_"), str):
                 raise InputError(f"{group}._target_ must name a class")
-        Candidates(settings.model, 1, 1).extremes(settings.search.designs)
-        return settings
+        candidates = Candidates(settings.model, 1, 1)
+        candidates.extremes(settings.search.designs)
+        byes = len(candidates.starts(settings.search.byes))  # a model may have fewer starting designs
+        return settings.model_copy(update={"search": settings.search.model_copy(update={"byes": byes})})
 
     @field_validator("dataset")
     @classmethod

@@ -23,9 +23,9 @@ averaging: 0.15
 starts:
   # a level that returns to its mean, and other inputs that are easy to learn by heart
   - {level: none, covariates: changes, focus: 1.0, lr: 5.0e-3, lookback: shortest}
-  # a level and a spread that drift
+  # a level and a spread that drift, or outliers
   - {level: mean, absolute: false, rescale: true, covariates: false, loss: mae}
-  # a strong calendar, or outliers
-  - {level: none, focus: 0.125, loss: mae}
+  # a strong calendar
+  - {level: none, focus: 0.125}
   # close to a random walk
   - {linear: zero, decoder: 0, absolute: false, covariates: changes, lr: 3.0e-3, lookback: shortest}

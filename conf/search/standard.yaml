@@ -1,6 +1,6 @@
 population: 10
 trials: 60  # candidates in the coarse round
-epochs: [0.3, 1.5, 8]  # one round each, from coarse to fine
+epochs: [0.3, 1.25, 8]  # one round each, from coarse to fine
 lr_epochs: null  # the length that `model.lr` is meant for, if not the last round; shorter rounds raise the rate
 finalists: 3  # candidates that are promoted to the last round
 byes: 4  # the model's starting designs that join them there, whatever their coarse scores

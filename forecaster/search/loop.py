@@ -71,7 +71,7 @@ class Search:
         while len(points := optimizer.ask()):
             batch = [self._start(candidates.at(point), 0) for point in points]
             if not told:
-                self._byes = batch[: len(candidates.starts(options.byes_given))]
+                self._byes = batch[: options.byes_given]
                 if not options.minutes:  # under a time limit they would use up the coarse round's share
                     self._start_byes()
             self._await(batch)

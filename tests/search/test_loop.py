@@ -66,6 +66,13 @@ def test_starting_designs_with_a_bye_reach_the_last_round_however_they_score(tmp
     assert [trial.number for trial in first.finalists[3:]] == [0, 1]
 
 
+@pytest.mark.parametrize(("starts", "byes"), [("[]", 1), ("[{level:none}]", 2)])
+def test_the_plan_counts_only_the_byes_that_the_model_has(tmp_path, starts, byes):
+    words = "search.byes=3", f"model.starts={starts}"
+    options = Settings.of(compose([*BUDGET, *words]).values).search
+    assert len(search(tmp_path, *words).rows) == sum(options.sizes) + options.unpromoted == 24 + 8 + 3 + byes
+
+
 def test_scores_of_different_budgets_are_never_ranked_together(tmp_path):
     """Every longer training scores worse than every short one here, and still the winner is one of them."""
     found = search(tmp_path, formula=lambda job: job.course.steps - job.design.lr)
