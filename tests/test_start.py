@@ -30,30 +30,42 @@ def error(task, weights, level="mean"):
 def test_with_few_rows_it_beats_ridge_at_any_penalty(seed):
     task = seasonal_task(seed)
     plain = [Ridge(LOOKBACK, HORIZON, "mean").fit(task.arrays, task.train, penalty) for penalty in PENALTIES]
-    assert error(task, fit_start(task, LOOKBACK, "mean", False)) < min(error(task, weights) for weights in plain)
+    assert error(task, fit_start(task, LOOKBACK, "mean")) < min(error(task, weights) for weights in plain)
 
 
 def test_it_still_learns_what_no_season_explains():
     task = wave_task()
-    forecast = Ridge(20, task.horizon, "none").predict(task.arrays, task.val, fit_start(task, 20, "none", False))
+    forecast = Ridge(20, task.horizon, "none").predict(task.arrays, task.val, fit_start(task, 20, "none"))
     assert np.mean((forecast - task.arrays.targets[following(task.val, task.horizon)]) ** 2) < 0.015  # noise: 0.01
 
 
-def test_a_robust_start_is_hardly_moved_by_an_upheaval():
+def test_it_is_hardly_moved_by_an_upheaval():
     task = seasonal_task()
-    calm = error(task, fit_start(task, LOOKBACK, "mean", True))
+
+    def errors():
+        plain = Ridge(LOOKBACK, HORIZON, "mean").fit(task.arrays, task.train, 1.0)
+        return np.array([error(task, fit_start(task, LOOKBACK, "mean")), error(task, plain)])
+
+    calm = errors()
     task.arrays.targets[400:420] += 30
-    plain, robust = (error(task, fit_start(task, LOOKBACK, "mean", robust)) for robust in (False, True))
-    assert robust - calm < (plain - calm) / 3
+    start, plain = errors() - calm
+    assert start < plain / 3
+
+
+def test_peaks_that_keep_coming_count_in_full():
+    rows = (np.random.default_rng(0).random((4000, 1)) < 0.1).astype(np.float32)
+    task = Task(Arrays(rows, rows.copy(), Columns(1, 0, 0, 0)), 1, np.arange(8, 3990))
+    forecast = Ridge(8, 1, "none").predict(task.arrays, task.train, fit_start(task, 8, "none"))
+    assert forecast.mean() == pytest.approx(0.1, abs=0.02)  # with the peaks counting less, it would be near 0
 
 
 def test_unobserved_values_hardly_move_it():
     task = seasonal_task()
-    whole = error(task, fit_start(task, LOOKBACK, "mean", False))
+    whole = error(task, fit_start(task, LOOKBACK, "mean"))
     task.arrays.targets[300:400] = task.arrays.targets[:700:7] = np.nan
-    assert error(task, fit_start(task, LOOKBACK, "mean", False)) < 1.05 * whole
+    assert error(task, fit_start(task, LOOKBACK, "mean")) < 1.05 * whole
 
 
 def test_a_very_long_window_starts_from_its_latest_lags(monkeypatch):
     monkeypatch.setattr("forecaster.ridge.MAX_LAGS", 6)
-    assert fit_start(wave_task(), 20, "mean", False).any(axis=1).tolist() == [False] * 14 + [True] * 7
+    assert fit_start(wave_task(), 20, "mean").any(axis=1).tolist() == [False] * 14 + [True] * 7

@@ -11,12 +11,12 @@ from forecaster.training.jobs import Task
 
 CYCLES = (1, 2, 4, 8, 16, 1000)  # how many seasons back each mean reaches
 SEASONAL_PENALTY = 1e-3
-AS_GOOD = 0.01  # the strongest penalty within this share of the least held-out error is taken
+AS_GOOD = 0.01  # the most cautious fit within this share of the least held-out error is taken
 ROUGH_SAMPLES = 4000
 
 
-def fit_start(task: Task, lookback: int, level: str, robust: bool) -> np.ndarray:
-    """Weights [lookback + 1, horizon]. With `robust`, a window counts less the harder it is to forecast."""
+def fit_start(task: Task, lookback: int, level: str) -> np.ndarray:
+    """Weights [lookback + 1, horizon]. A window counts less the harder it is to forecast, unless that does harm."""
     features, wanted = Ridge(lookback, task.horizon, level).samples(task.arrays, task.train, FITTING_SAMPLES)
     means, uses = _means(features.shape[1], task.horizon, task.seasons)
 
@@ -26,21 +26,33 @@ def fit_start(task: Task, lookback: int, level: str, robust: bool) -> np.ndarray
     rough = _seasonal(Sums.of(features[some], filled[some], weights[some] ** 8), means, uses)
     forecast = apply(rough.astype(np.float32), features)
     wanted = np.where(observed, wanted, forecast)  # a value that equals its own forecast pulls on almost nothing
-    if robust:
-        errors = np.square(wanted - forecast).mean(1) / weights
-        weights = weights / (errors + 0.1 * errors.mean() + 1e-12)
+    errors = np.square(wanted - forecast).mean(1) / weights
+    robust = weights / (errors + 0.1 * errors.mean() + 1e-12)
 
-    # The penalty is chosen within the training rows, as a retrain must.
+    # The weighting and the penalty are chosen within the training rows, as a retrain must.
     cut = max(1, len(features) * 4 // 5)
     gap = min(cut // 2, len(features) * task.horizon // len(task.train))
     parts = slice(cut - gap), slice(cut - gap, cut), slice(cut, None)
-    early, between, late = (Sums.of(features[part], wanted[part], weights[part]) for part in parts)
-    prior = _seasonal(early, means, uses)
-    tried = {penalty: abs(late.error(early.shrunk(prior, penalty))) for penalty in (*PENALTIES, 100.0)}
-    penalty = max(penalty for penalty, error in tried.items() if error <= (1 + AS_GOOD) * min(tried.values()))
+    weightings = [[Sums.of(features[part], wanted[part], each[part]) for part in parts] for each in (robust, weights)]
+    trials = [_try_penalties(early, late, means, uses) for early, _, late in weightings]
+    plain_late = weightings[1][2]
+    choice = _first_as_good([plain_late.error(fitted) for _, fitted in trials])
+    (early, between, late), (penalty, _) = weightings[choice], trials[choice]
     whole = early + between + late
     start = whole.shrunk(_seasonal(whole, means, uses), penalty).astype(np.float32)
     return np.pad(start, ((lookback + 1 - len(start), 0), (0, 0)))  # a very long window has only its latest lags
+
+
+def _try_penalties(early: Sums, late: Sums, means: np.ndarray, uses: np.ndarray) -> tuple[float, np.ndarray]:
+    """The penalty that the late samples choose, and the early samples' weights under it."""
+    prior = _seasonal(early, means, uses)
+    fits = [(penalty, early.shrunk(prior, penalty)) for penalty in (100.0, *reversed(PENALTIES))]
+    return fits[_first_as_good([late.error(fitted) for _, fitted in fits])]
+
+
+def _first_as_good(errors: list[float]) -> int:
+    sizes = np.abs(errors)  # rounding can take a perfect fit's below zero
+    return int(np.argmax(sizes <= (1 + AS_GOOD) * sizes.min()))
 
 
 def _seasonal(sums: Sums, means: np.ndarray, uses: np.ndarray) -> np.ndarray:

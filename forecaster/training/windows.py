@@ -21,7 +21,7 @@ class Windows:
         self.inputs = torch.from_numpy(task.arrays.inputs).to(device).contiguous()
         self.ahead = self.inputs[:, self.columns.total - self.columns.ahead :].contiguous()
         self.targets = torch.from_numpy(task.arrays.targets).to(device).contiguous()
-        self._starts: dict[tuple[int, str, bool], Future[np.ndarray]] = {}
+        self._starts: dict[tuple[int, str], Future[np.ndarray]] = {}
 
     def gather(self, origins: Tensor, lookback: int) -> tuple[Tensor, Tensor]:
         """The window [n, lookback, features] and what is known of its future [n, horizon, ahead]."""
@@ -54,7 +54,7 @@ class Windows:
 
     def start(self, design: Design) -> Future[np.ndarray]:
         """The linear path's first weights. A thread fits them, so that a GPU's other lanes need not wait."""
-        form = design.lookback, design.level, design.loss not in ("mse", "gaussian")
+        form = design.lookback, design.level
         if form not in self._starts:
             self._starts[form] = _threads.submit(fit_start, self.task, *form)
         return self._starts[form]
