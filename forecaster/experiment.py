@@ -74,11 +74,11 @@ def conduct(settings: Settings, store: RunStore, pool: Pool, alone: bool) -> Non
 def _search(
     settings: Settings, stage: Stage, store: RunStore, journal: Journal, trials: results.TrialLog, terminal: Terminal
 ) -> list[Trial]:
-    options, pool = settings.search, journal.pool
-    candidates = Candidates(settings.model, stage.window.shortest, stage.window.longest, stage.encoder.columns)
+    options, pool, window = settings.search, journal.pool, stage.window
+    candidates = Candidates(settings.model, window.shortest, window.longest, stage.encoder.columns, window.season)
     optimizer = build_optimizer(settings.optimizer, candidates, options, settings.seed)
     extremes = candidates.extremes(options.designs)
-    if (longest := max(design.lookback for design in extremes)) > stage.window.longest:
+    if (longest := max(design.lookback for design in extremes)) > window.longest:
         raise InputError(f"search.designs has a lookback of {longest}; raise window.lookback to at least that")
     pool.submit(stage.task, Vet(extremes)).result()
     if store.info.get("device", pool.hardware.name).split(":")[0] != pool.hardware.name.split(":")[0]:

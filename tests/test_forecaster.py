@@ -35,7 +35,7 @@ def test_any_structure_trains_and_forecasts(seed):
     switches = {name: pick(False, True) for name in ("rescale", "absolute", "linear")}
     switches["covariates"] = pick(False, "changes", True)
     sizes = {"lookback": pick(1, 2, 7, 30), "patch": pick(1, 4, 50), "recent": pick(0, 4), "decoder": pick(0, 4)}
-    sizes["focus"] = pick(0.01, 0.3, 1)
+    sizes |= {"focus": pick(0.01, 0.3, 1), "echo": pick(0, 2, 7)}
     values = {"level": pick("none", "last", "mean"), "sharing": pick("joint", "each"), "input_dropout": pick(0, 0.3)}
     model, window, future = scrambled(columns, **switches, **sizes, **values)
     for mode in (True, False):
@@ -109,6 +109,17 @@ def test_a_known_input_changes_its_own_step_even_with_no_decoder_asked_for():
     changed = future.clone()
     changed[:, 1, 0] += 1
     assert (model(window, changed) != model(window, future)).any(2).any(0).tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize("season", [2, 7, 16])
+@pytest.mark.parametrize("column", [0, 2, 4], ids=["target", "past input", "known input"])
+def test_each_step_sees_the_latest_row_at_its_point_of_the_season(season, column):
+    model, window, future = scrambled(lookback=16, focus=0.01, decoder=32, echo=season)  # the core sees the last row
+    for row in range(15):
+        changed = window.clone()
+        changed[:, row, column] += 1
+        moved = (model(changed, future) != model(window, future)).any(2).any(0).tolist()
+        assert moved == [row >= 16 - season and (16 + step - row) % season == 0 for step in range(HORIZON)]
 
 
 @pytest.mark.parametrize("patch", [1, 3])

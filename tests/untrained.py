@@ -31,7 +31,7 @@ class Untrained:
         split = plan(self.timeline, settings.window, settings.split)
         self.stage = Stage.of(self.timeline, split.part == TRAIN, settings.dataset, split.window)
         self.origins = origins(self.timeline, split.part == TEST, split.window)
-        candidates = [Candidates(settings.model, 12, 24).fixed(changes) for changes in members]
+        candidates = [Candidates(settings.model, 12, 24, season=12).fixed(changes) for changes in members]
         self.models = [_random(one.design, self.stage.encoder.columns, seed) for seed, one in enumerate(candidates)]
         stored = [
             Member(one.design, {name: value.numpy() for name, value in model.state_dict().items()}, one.values)

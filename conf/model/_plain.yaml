@@ -33,6 +33,7 @@ patches: null  # patches in a window
 sharing: joint  # each
 recent: 0
 decoder: 0
+echo: 0  # season
 input_dropout: 0.0
 
 loss: mse  # mae, huber, blend, gaussian

@@ -10,6 +10,7 @@ patches: {type: choice, values: [6, 12], default: 6}
 sharing: {type: choice, values: [joint, each], default: each}
 recent: 128
 decoder: {type: choice, values: [0, 32], default: 32}
+echo: {type: choice, values: [0, season], default: season}
 input_dropout: {type: float, low: 0.0, high: 0.3, default: 0.1}
 
 loss: {type: choice, values: [gaussian, blend, mae], default: gaussian}
@@ -22,7 +23,7 @@ averaging: 0.15
 # The first candidates after the defaults. Each states how it differs from them.
 starts:
   # a level that returns to its mean, and other inputs that are easy to learn by heart
-  - {level: none, covariates: changes, focus: 1.0, lr: 5.0e-3, lookback: shortest}
+  - {level: none, covariates: changes, focus: 1.0, echo: 0, lr: 5.0e-3, lookback: shortest}
   # a level and a spread that drift, or outliers
   - {level: mean, absolute: false, rescale: true, covariates: false, loss: mae}
   # a strong calendar

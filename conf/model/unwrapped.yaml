@@ -11,4 +11,5 @@ patch: 1
 sharing: joint
 recent: 0
 decoder: 0
+echo: 0
 input_dropout: 0.0

@@ -81,7 +81,9 @@ class Forecaster(nn.Module):
             nn.init.zeros_(self.head.bias)
         # Declared known-ahead inputs always reach their steps, even where the design asks for no decoder.
         width = design.decoder or (16 if columns.known else 0)
-        self.decoder = StepDecoder(summary, columns.ahead + 2 * outputs, horizon, outputs, width) if width else None
+        self.echoes = 0 < design.echo <= design.lookback
+        per_step = 2 * outputs + columns.ahead + (outputs + others if self.echoes else 0)
+        self.decoder = StepDecoder(summary, per_step, horizon, outputs, width) if width else None
         self.variance = nn.Linear(summary, horizon * outputs) if design.loss == "gaussian" else None
         if self.variance is not None:
             nn.init.zeros_(self.variance.weight)
@@ -113,7 +115,7 @@ class Forecaster(nn.Module):
             fixed = [*(values[:, -1:] for values in inputs.calendar), *([] if self.hides_level else [last])]
             latest = self.recent.features(inputs.shape, inputs.others, fixed)
         lags = None if self.linear is None else self.linear.features(inputs.past)
-        ahead = future if self.decoder is not None and future.shape[2] else None
+        ahead = None if self.decoder is None else self._about_steps(inputs, future)
         return Prepared(self._patches(inputs), inputs.level, inputs.spread, lags, latest, ahead)
 
     def finish(self, inputs: Prepared) -> Tensor:
@@ -170,6 +172,14 @@ class Forecaster(nn.Module):
             covariates = covariates - covariates[:, -1:]
         others = [part.contiguous() for part in [known, *([covariates] if design.covariates else [])] if part.shape[2]]
         return _Inputs(past, level, spread, others, [calendar] if columns.calendar else [])
+
+    def _about_steps(self, inputs: _Inputs, future: Tensor) -> Tensor | None:
+        """What is known of each step, and of the latest time in the window at the same point of the season."""
+        parts, season = [future] if future.shape[2] else [], self.design.echo
+        if self.echoes:
+            earlier = self.design.lookback - season + torch.arange(self.horizon, device=future.device) % season
+            parts += [part.index_select(1, earlier) for part in [inputs.shape, *inputs.others]]
+        return torch.cat(parts, 2) if parts else None
 
     def _patches(self, inputs: _Inputs) -> Tensor:
         """The core's input: [batch, patches, inputs]."""

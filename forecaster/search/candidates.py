@@ -39,7 +39,9 @@ class Candidate:
 
 
 class Candidates:
-    def __init__(self, model: Mapping[str, Any], shortest: int, longest: int, columns: Columns | None = None) -> None:
+    def __init__(
+        self, model: Mapping[str, Any], shortest: int, longest: int, columns: Columns | None = None, season: int = 1
+    ) -> None:
         if "lookback" in model:
             raise InputError("model.lookback is not a setting; use window.lookback")
         self._starts: list[Mapping[str, Any]] = model.get("starts") or []
@@ -54,16 +56,19 @@ class Candidates:
             entries["sharing"] = "joint"
         if columns and not columns.past and isinstance(entries.get("covariates"), Mapping):
             entries["covariates"] = True
+        echo = entries.get("echo")
+        if not 1 < season <= longest and isinstance(echo, Mapping) and echo.get("values") == [0, "season"]:
+            entries["echo"] = 0
         if entries.get("patch") is not None:
             entries.pop("patches", None)
-        self.space = Space(entries)
+        self.space, self._season = Space(entries), season
 
     def at(self, point: np.ndarray) -> Candidate:
-        return _candidate(self.space.decode(point))
+        return _candidate(self.space.decode(point), self._season)
 
     def fixed(self, values: Mapping[str, Any]) -> Candidate:
         """The model's defaults, with these values in their place."""
-        return _candidate(self.space.defaults() | dict(values))
+        return _candidate(self.space.defaults() | dict(values), self._season)
 
     def starts(self, count: int) -> np.ndarray:
         """Points for the defaults and then for the model's other good designs."""
@@ -78,7 +83,7 @@ class Candidates:
         return list({candidate.identity: candidate.design for candidate in found}.values())
 
 
-def _candidate(values: dict[str, Any]) -> Candidate:
+def _candidate(values: dict[str, Any], season: int) -> Candidate:
     """Spell equivalent candidates alike, so that they are trained once."""
     patches = values.pop("patches", None)
     if patches is not None and (type(patches) is not int or patches < 1):
@@ -88,6 +93,8 @@ def _candidate(values: dict[str, Any]) -> Candidate:
         values["patch"] = 1
     if values.get("level") == "none" and values.get("absolute") is True:
         values["absolute"] = False
+    if values.get("echo") == "season" or values.get("echo") is True:
+        values["echo"] = season if season > 1 else 0
     try:
         if from_patches and patches:
             values["patch"] = math.ceil(Design.of(values).core_steps / patches)

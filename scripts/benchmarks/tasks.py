@@ -74,8 +74,9 @@ class Development:
         timeline = whole.take(plan(whole, settings.window, settings.split).part < TEST)
         split = plan(timeline, settings.window, type(settings.split)())
         stage = Stage.of(timeline, split.part == TRAIN, settings.dataset, split.window, val=split.part == VAL)
-        candidates = Candidates(settings.model, split.window.shortest, split.window.longest, stage.encoder.columns)
-        return cls(settings, stage, origins(timeline, split.part == TEST, split.window), candidates)
+        window = split.window
+        candidates = Candidates(settings.model, window.shortest, window.longest, stage.encoder.columns, window.season)
+        return cls(settings, stage, origins(timeline, split.part == TEST, window), candidates)
 
 
 def show(title: str, rows: list[dict[str, Any]]) -> None:

@@ -135,6 +135,13 @@ def test_patches_divide_the_steps_in_focus():
     assert [(design.patch_length, design.patch_count) for design in designs] == [(4, 6), (16, 6)]
 
 
+@pytest.mark.parametrize(("season", "steps"), [(1, 0), (24, 24), (168, 0)])
+def test_the_echo_is_searched_only_where_the_window_holds_a_season(season, steps):
+    candidates = Candidates(Settings.of(compose([]).values).model, 96, 96, season=season)
+    assert ("echo" in candidates.space.dimensions) == bool(steps)
+    assert candidates.fixed({}).values["echo"] == candidates.fixed({}).design.echo == steps
+
+
 def test_a_plug_in_network_that_crashes_or_diverges_is_recorded(tmp_path):
     (tmp_path / "conf/model").mkdir(parents=True)
     (tmp_path / "conf/model/fragile.yaml").write_text(

@@ -70,7 +70,7 @@ def test_every_model_saves_loads_predicts_and_exports(model, tmp_path):
 def test_unlike_members_of_several_targets_export_under_a_huge_offset(bare, tmp_path):
     table = load_table(200).eval("load = load + 1e10").assign(direction=np.arange(200) * 47 % 360)
     members = [
-        {"lookback": 12, "sharing": "each", "rescale": True, "level": "mean", "patch": 5, "decoder": 8},
+        {"lookback": 12, "sharing": "each", "rescale": True, "level": "mean", "patch": 5, "decoder": 8, "echo": 3},
         {"lookback": 12, "covariates": "changes"},
         {"lookback": 24, "sharing": "joint", "covariates": False, "variable_attention": True, "conv": "multiscale"},
     ]
