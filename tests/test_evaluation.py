@@ -83,17 +83,23 @@ def test_poor_members_stay_out_of_the_ensemble():
     shared = rng.normal(size=2000)
     shared[::9] = np.nan
     errors = [shared + size * rng.normal(size=2000) for size in (0.3, 0.35, 3.0, 0.35)]
-    members, score = choose_members(errors, 5, horizons=2000)
-    assert (members[0], sorted(members)) == (0, [0, 1, 3])
-    assert score == pytest.approx(np.nanmean(np.mean([errors[member] for member in members], 0) ** 2))
-    assert choose_members(errors, 1, horizons=2000)[0] == [0]
+    shares, score = choose_members(errors, 5, horizons=2000)
+    assert (next(iter(shares)), sorted(shares)) == (0, [0, 1, 3])
+    assert score == pytest.approx(np.nanmean(sum(share * errors[member] for member, share in shares.items()) ** 2))
+    assert choose_members(errors, 1, horizons=2000)[0] == {0: 1}
+
+
+def test_shares_go_half_way_to_the_best_mix_unless_validation_is_short():
+    errors = list(np.random.default_rng(0).normal(size=(2, 50_000)) * [[1], [1.5**0.5]])  # the best mix is 0.6, 0.4
+    assert choose_members(errors, 5, horizons=25)[0] == pytest.approx({0: 0.55, 1: 0.45})
+    assert choose_members(errors, 5, horizons=24)[0] == {0: 0.5, 1: 0.5}
 
 
 def test_a_short_validation_period_excludes_only_the_plainly_poor():
     shared = np.random.default_rng(0).normal(size=2000)
     errors = [shared, 1.1 * shared, 3 * shared]
-    assert choose_members(errors, 5, horizons=100)[0] == [0]
-    assert choose_members(errors, 5, horizons=5)[0] == [0, 1]
+    assert choose_members(errors, 5, horizons=100)[0] == {0: 1}
+    assert choose_members(errors, 5, horizons=5)[0] == {0: 0.5, 1: 0.5}
 
 
 def test_intervals_keep_their_coverage_at_each_step_when_the_series_gets_rougher(tmp_path):

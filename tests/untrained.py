@@ -33,9 +33,10 @@ class Untrained:
         self.origins = origins(self.timeline, split.part == TEST, split.window)
         candidates = [Candidates(settings.model, 12, 24, season=12).fixed(changes) for changes in members]
         self.models = [_random(one.design, self.stage.encoder.columns, seed) for seed, one in enumerate(candidates)]
+        self.shares = [1 / (1 + number) for number in range(len(members))]
         stored = [
-            Member(one.design, {name: value.numpy() for name, value in model.state_dict().items()}, one.values)
-            for one, model in zip(candidates, self.models, strict=True)
+            Member(one.design, {name: value.numpy() for name, value in model.state_dict().items()}, one.values, share)
+            for one, model, share in zip(candidates, self.models, self.shares, strict=True)
         ]
         ensemble = Ensemble(stored, self.stage.encoder, split.window)
         intervals = Intervals.calibrate(
@@ -53,7 +54,7 @@ class Untrained:
         future = inputs[following(at, HORIZON)][:, :, columns.total - columns.ahead :]
         with torch.no_grad(), stock_ops():
             each = [model(inputs[preceding(at, model.design.lookback)], future).numpy() for model in self.models]
-        return self.stage.encoder.decode(np.mean(each, axis=0), self.timeline, self.timeline.series[at])
+        return self.stage.encoder.decode(np.average(each, 0, self.shares), self.timeline, self.timeline.series[at])
 
 
 def _random(design, columns, seed):

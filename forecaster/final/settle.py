@@ -59,10 +59,10 @@ def settle(finalists: list[Trial], stage: Stage, journal: Journal, options: Fina
     if options.shrink:
         entrants, forecasts = _shrunk(entrants, forecasts, actual, at, stage, journal.pool)
     errors = [(forecast - actual) * task.units for forecast in forecasts]
-    picks, score = choose_members(errors, options.ensemble, horizons_spanned(task.val, stage.window))
+    shares, score = choose_members(errors, options.ensemble, horizons_spanned(task.val, stage.window))
     scaling = stage.encoder.target_scaling(stage.timeline, stage.timeline.series[at])
-    blend = Blend.of([forecasts[pick] for pick in picks]).unscaled(*scaling)
-    chosen = [entrants[pick] for pick in picks]
+    blend = Blend.of([forecasts[pick] for pick in shares], list(shares.values())).unscaled(*scaling)
+    chosen = [replace(entrants[pick], member=replace(entrants[pick].member, share=shares[pick])) for pick in shares]
     # From the members' lookback and not the search's, so that best.yaml gives the same intervals again.
     seen = stage.window.model_copy(update={"longest": max(one.member.design.lookback for one in chosen)})
     intervals = Intervals.calibrate(stage.timeline, at, blend, seen, options.interval)
@@ -86,12 +86,12 @@ def _shrunk(
     starts = each_forecast(pool, task, [entrant.member.believing(0) for entrant in entrants], at)
     members, blended = [], []
     for entrant, start, forecast in zip(entrants, starts, forecasts, strict=True):
-        share = 1.0
+        kept = 1.0
         if entrant.member.design.starts_as_baseline:
             before, after = ((values - actual) * task.units for values in (start, forecast))
-            share = confidence(before, after, overlap, periods, horizons_spanned(task.val, stage.window))
-        members.append(replace(entrant, member=entrant.member.believing(share)))
-        blended.append(start + share * (forecast - start))
+            kept = confidence(before, after, overlap, periods, horizons_spanned(task.val, stage.window))
+        members.append(replace(entrant, member=entrant.member.believing(kept)))
+        blended.append(start + kept * (forecast - start))
     return members, blended
 
 

@@ -41,9 +41,10 @@ class Member:
     design: Design
     weights: Weights
     hyperparameters: dict[str, Any]
+    share: float = 1.0  # in the average, relative to the others'
 
-    def believing(self, share: float) -> Self:
-        return replace(self, design=self.design.model_copy(update={"confidence": share}))
+    def believing(self, confidence: float) -> Self:
+        return replace(self, design=self.design.model_copy(update={"confidence": confidence}))
 
 
 @dataclass(frozen=True)
@@ -54,11 +55,15 @@ class Ensemble:
     encoder: Encoder
     window: Window
 
+    @property
+    def shares(self) -> list[float]:
+        return [member.share for member in self.members]
+
     def forecast(self, pool: Pool, task: Task, at: np.ndarray) -> Blend:
         """In scaled units."""
         size = max(1, VALUES_PER_JOB // (task.horizon * task.arrays.columns.targets))
         pieces = np.split(at, range(size, len(at), size))
-        return Blend.joined([Blend.of(each_forecast(pool, task, self.members, piece)) for piece in pieces])
+        return Blend.joined([Blend.of(each_forecast(pool, task, self.members, piece), self.shares) for piece in pieces])
 
 
 def each_forecast(pool: Pool, task: Task, members: list[Member], at: np.ndarray) -> list[np.ndarray]:

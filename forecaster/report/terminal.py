@@ -127,7 +127,7 @@ def _table(run: RunFolder, prefix: str) -> Table:
     columns = ["mse_scaled", "rmse", "mae", *([] if pooled else ["r2"])]  # differing levels would inflate R²
     for key in columns:
         table.add_column(METRICS[key], justify="right")
-    rows = {f"model (mean of {members})" if members > 1 else "model": metrics["test"]}
+    rows = {f"model (average of {members})" if members > 1 else "model": metrics["test"]}
     if members > 1:
         rows["  its winner alone"] = metrics["single"]
     rows |= {_label(name): figures for name, figures in metrics["baselines"].items()}

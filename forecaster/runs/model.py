@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import safetensors.numpy as safetensors
@@ -38,6 +38,7 @@ class Card(Record):
     intervals: Intervals
     designs: list[Design] = Field(min_length=1)
     hyperparameters: list[dict[str, Any]]  # each member's, as a model file would fix them
+    shares: list[Annotated[float, Field(gt=0, le=1)]] = Field(default_factory=list)  # in the average; equal if empty
     checksums: dict[str, str]  # SHA-256 of the other files: safetensors does not notice a changed byte
 
     @model_validator(mode="after")
@@ -52,6 +53,7 @@ class Card(Record):
             and self.encoder.scales
             and all(scaled <= scales.keys() for scales in self.encoder.scales.values())
             and len(self.hyperparameters) == len(self.designs)
+            and len(self.shares) in (0, len(self.designs))
             and all(design.lookback <= self.window.longest for design in self.designs)
         ):
             raise ValueError("its parts contradict each other")
@@ -71,6 +73,7 @@ def store_model(
         intervals=intervals,
         designs=[member.design for member in ensemble.members],
         hyperparameters=[member.hyperparameters for member in ensemble.members],
+        shares=ensemble.shares,
         checksums={name: hashlib.sha256(content).hexdigest() for name, content in files.items()},
     )
     for name, content in files.items():
@@ -88,9 +91,11 @@ class StoredModel:
         self.folder = Folder(path) if alone else RunFolder(path).checked()
         self.card = self.folder.read(self._inside + CARD, self._parse_card)
         require_own([design.network for design in self.card.designs], trust)
+        shares = self.card.shares or [1.0] * len(self.card.designs)
+        described = zip(self.card.designs, self.card.hyperparameters, shares, strict=True)
         members = [
-            Member(design, self._read(_member(number), safetensors.load_file), self.card.hyperparameters[number])
-            for number, design in enumerate(self.card.designs)
+            Member(design, self._read(_member(number), safetensors.load_file), hyperparameters, share)
+            for number, (design, hyperparameters, share) in enumerate(described)
         ]
         self.ensemble = Ensemble(members, self.card.encoder, self.card.window)
 

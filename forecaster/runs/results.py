@@ -107,9 +107,9 @@ def write_test(folder: Path, tested: Tested, intervals: Intervals, timeline: Tim
 
 
 def write_metrics(folder: Path, tested: Tested, settlement: Settlement, **others: Any) -> None:
-    winner, weight = settlement.chosen[0].trial, 1 / len(settlement.chosen)
+    winner = settlement.chosen[0].trial
     validation = {"score": winner.score, "ensemble_score": settlement.ensemble_score}
-    ensemble = [{"trial": one.trial.number, "weight": weight} for one in settlement.chosen]
+    ensemble = [{"trial": one.trial.number, "weight": one.member.share} for one in settlement.chosen]
     write_json(folder / "diagnostics.json", settlement.diagnostics)
     content = {"format": FORMAT, **tested.figures, "validation": validation, "ensemble": ensemble, **others}
     write_json(folder / "metrics.json", content)

@@ -62,7 +62,7 @@ def export(predictor: Predictor, output: Path | None, int8: bool) -> Exported:
         content = small
     write_bytes(path, content)
     count = len(predictor.models)
-    heading = f"Wrote {path} ({_size(content)}; {'one network' if count == 1 else f'the mean of {count} networks'})."
+    heading = f"Wrote {path} ({_size(content)}; {'one network' if count == 1 else f'the average of {count} networks'})."
     return Exported(path, "\n".join([heading, *lines]))
 
 
@@ -78,9 +78,7 @@ class Trial:
             values[sample.series, None, : self.columns.targets] for values in (sample.center, sample.scale)
         )
         self.names = ["window", *["future"] * bool(self.columns.ahead), *["series"] * bool(sample.series_names)]
-        self.whole = graph.Whole(
-            predictor.models, sample.center, sample.scale, predictor.card.encoder.floor, self.names
-        )
+        self.whole = graph.Whole(predictor, sample.center, sample.scale, self.names)
 
     def inputs(self, windows: np.ndarray) -> graph.Inputs:
         features, origins = self.sample.features, self.sample.origins[windows]

@@ -1,4 +1,4 @@
-"""Building the ONNX graph: the scaling, every member and their mean, with weights in float32 or int8."""
+"""Building the ONNX graph: the scaling, every member and their average, with weights in float32 or int8."""
 
 import io
 import tempfile
@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from forecaster.data.encoder import LARGEST
 from forecaster.kernels import stock_ops
-from forecaster.models.forecaster import Forecaster
+from forecaster.serving.predictor import Predictor
 
 OPSET = 17
 SMALLEST_QUANTISED = 256  # values; anything smaller is a bias or weighs less than its scales
@@ -32,11 +32,11 @@ class Whole(nn.Module):
     scale: Tensor
     floor: Tensor
 
-    def __init__(
-        self, models: list[Forecaster], center: np.ndarray, scale: np.ndarray, floor: np.ndarray, names: list[str]
-    ) -> None:
+    def __init__(self, predictor: Predictor, center: np.ndarray, scale: np.ndarray, names: list[str]) -> None:
         super().__init__()
+        models, shares, floor = predictor.models, predictor.stored.ensemble.shares, predictor.card.encoder.floor
         self.models, self.names = nn.ModuleList(models), names
+        self.shares = [share / sum(shares) for share in shares]
         self.columns, self.horizon = models[0].columns, models[0].horizon
         self.lookbacks = [model.design.lookback for model in models]
         self.register_buffer("center", torch.tensor(center[:, None]))  # [series, 1, features]
@@ -57,8 +57,9 @@ class Whole(nn.Module):
             future = scaled(inputs["future"], columns.total - columns.ahead)
         else:
             future = window.new_zeros(window.shape[0], self.horizon, 0)
-        each = [model(window[:, -steps:], future) for model, steps in zip(self.models, self.lookbacks, strict=True)]
-        mean = sum(each[1:], each[0]) / len(each)
+        members = zip(self.models, self.lookbacks, self.shares, strict=True)
+        each = [share * model(window[:, -steps:], future) for model, steps, share in members]
+        mean = sum(each[1:], each[0])
         return (mean.double() * scale[:, :, : columns.targets] + center[:, :, : columns.targets]).maximum(self.floor)
 
 

@@ -46,4 +46,4 @@ class Predictor:
         """The members' forecasts from scaled rows [rows, features]."""
         windows = Windows(unscored(inputs, self.card.encoder.columns, self.card.window.horizon), torch.device("cpu"))
         each = [torch.cat([part for _, part in forecasts(model, windows, origins)]) for model in self.models]
-        return Blend.of([forecast.numpy() for forecast in each])
+        return Blend.of([forecast.numpy() for forecast in each], self.stored.ensemble.shares)

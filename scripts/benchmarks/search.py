@@ -106,10 +106,10 @@ def _value(name: str, task: Development, table: pd.DataFrame, journal: Journal) 
             np.array(each_forecast(journal.pool, data, members, at)) - data.arrays.targets[following(at, data.horizon)]
             for at in (data.val, task.held_out)
         )
-        picks, _ = choose_members(
+        shares, _ = choose_members(
             list(val), task.settings.final.ensemble, horizons_spanned(data.val, task.stage.window)
         )
-        return float(np.nanmean(later[picks].mean(0) ** 2))
+        return float(np.nanmean(np.average(later[list(shares)], 0, list(shares.values())) ** 2))
 
     return {
         "Task": name,
