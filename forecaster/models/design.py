@@ -35,6 +35,7 @@ class Design(Record):
     sharing: Literal["joint", "each"] = "joint"
     recent: NonNegativeInt = 0
     decoder: NonNegativeInt = 0
+    # Left out when it is off, so that a stored run's candidates keep their identities, and with them their seeds.
     echo: Annotated[int, Field(ge=0, exclude_if=lambda steps: not steps)] = 0
     input_dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
     # The share of the change from the starting forecast that is kept. It is settled after training, so it is
