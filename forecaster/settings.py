@@ -100,6 +100,7 @@ class Settings(Record):
         changes = [{key: design[key] for key in differing} for design in designs]
         config["search"] |= {
             "trials": 0,
+            "refine": 0,
             "designs": changes,
             "finalists": len(designs),
             "epochs": [epochs],

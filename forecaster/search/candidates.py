@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -21,6 +21,7 @@ from forecaster.search.space import Space
 class Candidate:
     values: dict[str, Any]  # as a model file would fix them
     design: Design
+    point: np.ndarray = field(compare=False)  # the nearest in the search space
 
     @cached_property
     def identity(self) -> str:
@@ -64,11 +65,11 @@ class Candidates:
         self.space, self._season = Space(entries), season
 
     def at(self, point: np.ndarray) -> Candidate:
-        return _candidate(self.space.decode(point), self._season)
+        return self.fixed(self.space.decode(point))
 
     def fixed(self, values: Mapping[str, Any]) -> Candidate:
         """The model's defaults, with these values in their place."""
-        return _candidate(self.space.defaults() | dict(values), self._season)
+        return _candidate(self.space.defaults() | dict(values), self.space.encode(values), self._season)
 
     def starts(self, count: int) -> np.ndarray:
         """Points for the defaults and then for the model's other good designs."""
@@ -83,7 +84,7 @@ class Candidates:
         return list({candidate.identity: candidate.design for candidate in found}.values())
 
 
-def _candidate(values: dict[str, Any], season: int) -> Candidate:
+def _candidate(values: dict[str, Any], point: np.ndarray, season: int) -> Candidate:
     """Spell equivalent candidates alike, so that they are trained once."""
     patches = values.pop("patches", None)
     if patches is not None and (type(patches) is not int or patches < 1):
@@ -98,6 +99,6 @@ def _candidate(values: dict[str, Any], season: int) -> Candidate:
     try:
         if from_patches and patches:
             values["patch"] = math.ceil(Design.of(values).core_steps / patches)
-        return Candidate(values, Design.of(values))
+        return Candidate(values, Design.of(values), point)
     except ValidationError as error:
         raise InputError(explain("model", error, Design)) from None

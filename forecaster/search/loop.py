@@ -6,7 +6,7 @@ Every decision is taken from scores told in a fixed order, never from the order 
 import math
 import pkgutil
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import FIRST_COMPLETED, wait
 from itertools import accumulate
@@ -17,6 +17,7 @@ from forecaster.runs.journal import Journal
 from forecaster.search.candidates import Candidate, Candidates
 from forecaster.search.optimizers.base import Optimizer
 from forecaster.search.options import SearchOptions
+from forecaster.search.refinement import Refinement
 from forecaster.search.trials import Training, Trial, ranked, varied
 from forecaster.training.jobs import Task, Train
 
@@ -45,7 +46,8 @@ class Search:
         self._started: dict[tuple[int, str], Trial] = {}  # by round and design
         self._numbers = 0
         self._byes: list[Trial] = []  # their coarse trials
-        self._kept = options.finalists + options.byes_given
+        self._trials: list[Trial] = []  # in the order started
+        self._refined: set[Trial] = set()
         self._deadlines = self._share_out_time()
 
     def run(self, candidates: Candidates, optimizer: Optimizer) -> list[Trial]:
@@ -59,10 +61,12 @@ class Search:
             self._await([trial for trial in self._pending if trial.round < round_])
             self._promote(round_, self.options.sizes[round_])
         self._start_byes()
+        if self.options.refine and candidates.space.dimensions:
+            self._refine(candidates, last)
         self._await(list(self._pending))
         for round_ in range(last, -1, -1):  # the last round may have run out of time, or failed throughout
-            if finalists := ranked(self.finished, round_):
-                return finalists[: self._kept]
+            if finalists := self._best(round_):
+                return finalists
         causes = Counter(trial.problem.error or trial.problem.status for trial in self.finished if trial.problem)
         raise ForecastError(f"all {len(self.finished)} candidates failed; most often: {causes.most_common(1)[0][0]}")
 
@@ -86,6 +90,22 @@ class Search:
                 # Half of the next round's places are given out on the way. Those trainings wait for no score,
                 # so they fill the lanes that would stand idle at the end of each batch.
                 self._promote(1, options.sizes[1] * told // (2 * options.trials))
+
+    def _refine(self, candidates: Candidates, last: int) -> None:
+        """A population of candidates is in training at any time. When the oldest ends, another takes its place."""
+        options, refinement = self.options, Refinement(candidates.space, self.options.epochs[last], self.seed)
+        told = sorted(self._trials, key=lambda trial: trial.round)
+        running = deque(reversed([told.pop() for _ in range(min(options.sizes[last], options.population - 1))]))
+        self._await(told)
+        for _ in range(options.refine):
+            while running and (len(running) >= options.population or all(trial.problem for trial in told)):
+                self._await([running[0]])
+                told.append(running.popleft())
+            if all(trial.problem for trial in told) or (told[-1].timed_out and told[-1].round == last):
+                return
+            point = refinement.propose([trial for trial in told if not trial.timed_out], running)
+            running.append(self._start(candidates.at(point), last))
+            self._refined.add(running[-1])
 
     def _start_byes(self) -> None:
         """Coarse scores are a rough guide, and these designs cover what validation rows cannot foresee."""
@@ -116,6 +136,7 @@ class Search:
             trainings = [self._train(candidate, round_, repeat, priority) for repeat in range(self.options.repeats)]
             trial = Trial(number, round_, epochs, candidate, trainings)
             self._started[round_, candidate.identity] = trial
+        self._trials.append(trial)
         self._pending.append(trial)
         return trial
 
@@ -141,13 +162,20 @@ class Search:
     def _finish(self, trial: Trial) -> None:
         if trial.timed_out and not trial.steps:
             return
+        contenders = self._best(trial.round) + ranked([trial], trial.round)
         self.finished.append(trial)
         self.on_finish(trial)
         # Only a round's best can ever be finalists, so the disk holds no more weights than theirs.
-        beaten = ranked(self.finished, trial.round)[self._kept :]
-        for loser in {*beaten[:1], *([trial] if trial in beaten else [])}:
+        for loser in set(contenders).difference(self._best(trial.round)):
             for training in loser.trainings:
                 self.journal.discard_weights(training.key)
+
+    def _best(self, round_: int) -> list[Trial]:
+        """Refined candidates are much alike, so they have places of their own and cannot crowd out the others."""
+        options, trials = self.options, ranked(self.finished, round_)
+        promoted = [trial for trial in trials if trial not in self._refined][: options.finalists + options.byes_given]
+        refined = [trial for trial in trials if trial in self._refined][: options.finalists]
+        return ranked(promoted + refined, round_)
 
     def _share_out_time(self) -> list[float | None]:
         """When each round must end: it gets the share of `minutes` that it has of the planned cost."""

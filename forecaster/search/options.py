@@ -24,6 +24,7 @@ class SearchOptions(Record):
     lr_epochs: PositiveFloat | None = None
     finalists: PositiveInt
     byes: NonNegativeInt = 0
+    refine: Annotated[int, Field(ge=0, le=MAX_TRIALS)] = 0
     epoch_steps: PositiveInt | None = None
     min_epoch_steps: PositiveInt = 1
     patience: PositiveInt | None = None
@@ -69,7 +70,7 @@ class SearchOptions(Record):
     @property
     def unpromoted(self) -> int:
         """Candidates that reach the last round whatever their earlier scores."""
-        return len(self.designs) + self.byes_given
+        return len(self.designs) + self.byes_given + self.refine
 
     @property
     def rated_epochs(self) -> float:

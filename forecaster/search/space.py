@@ -37,6 +37,9 @@ class Interval(Record):
     def extremes(self) -> list[Any]:
         return list(dict.fromkeys([self.decode(0.0), self.decode(1.0)]))
 
+    def places(self, u: np.ndarray) -> np.ndarray:
+        return 2 * u[:, None]
+
     def locate(self, value: float) -> float:
         return (value - self.low) / (self.high - self.low) if self.high > self.low else 0.5
 
@@ -76,11 +79,14 @@ class Integers(Interval):
     def count(self) -> int:
         return (self.high - self.low) // self.step + 1
 
+    def places(self, u: np.ndarray) -> np.ndarray:
+        return super().places(_index(u, self.count) / self.count)
+
     def locate(self, value: float) -> float:
         return (min(round((value - self.low) / self.step), self.count - 1) + 0.5) / self.count
 
     def decode(self, u: float) -> int:
-        return self.low + self.step * min(int(u * self.count), self.count - 1)
+        return self.low + self.step * int(_index(u, self.count))
 
 
 class Choice(Record):
@@ -94,8 +100,15 @@ class Choice(Record):
     def extremes(self) -> list[Any]:
         return list(self.values)
 
+    def places(self, u: np.ndarray) -> np.ndarray:
+        return np.eye(len(self.values))[_index(u, len(self.values))] / math.sqrt(2)
+
     def decode(self, u: float) -> Any:
-        return self.values[min(int(u * len(self.values)), len(self.values) - 1)]
+        return self.values[_index(u, len(self.values))]
+
+
+def _index(u: float | np.ndarray, count: int) -> Any:
+    return np.minimum(u * count, count - 1).astype(int)
 
 
 KINDS: dict[str, type[Interval | Choice]] = {"int": Integers, "float": Interval, "log": LogInterval, "choice": Choice}
@@ -128,6 +141,10 @@ class Space:
     def encode(self, values: Mapping[str, Any]) -> np.ndarray:
         """The nearest point. Missing names and unknown choices take their default."""
         return np.array([axis.encode(values.get(name, axis.default)) for name, axis in self._axes.items()])
+
+    def places(self, points: np.ndarray) -> np.ndarray:
+        """Coordinates [points, n] in which any two choices lie 1 apart, as do numbers half a range apart."""
+        return np.hstack([axis.places(u) for axis, u in zip(self._axes.values(), points.T, strict=True)])
 
     def defaults(self) -> dict[str, Any]:
         """Where no default is declared, the middle of a range or the first choice."""

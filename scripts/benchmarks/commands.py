@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import psutil
-from benchmarks.tasks import overrides, show
+from benchmarks.tasks import overrides, progress, show
 
 from forecaster.runs.folder import RunFolder
 
@@ -41,7 +41,7 @@ def measure(data: Path, device: str) -> None:
             },
         }
         rows = [
-            _time(name, [*words, f"device={device}"], Path(scratch, str(n)))
+            progress(_time(name, [*words, f"device={device}"], Path(scratch, str(n))))
             for n, (name, words) in enumerate(cases.items())
         ]
     show(f"Whole commands on {device}", rows)

@@ -1,21 +1,24 @@
 """How soon the search reaches the final validation score of Optuna (TPE with Hyperband, in worker processes).
 
-Both sides have the same model, space, starting designs, number of candidates, longest budget and validation
-windows. Both clocks start once the processes are ready.
+Both sides have the same model, space, starting designs, longest budget and validation windows. Optuna has as many
+candidates as search=standard. Ours is that search, and then refines until it has the score or has taken as long as
+Optuna. Both clocks start once the processes are ready.
 """
 
 import math
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import optuna
+from benchmarks.same_work import BRIEF, warm_up
 from benchmarks.stock import PlainLoop
-from benchmarks.tasks import Development, show
+from benchmarks.tasks import Development, progress, show
+from benchmarks.team import Team
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 
 from forecaster.runs.journal import Journal
@@ -24,28 +27,38 @@ from forecaster.search.trials import Trial
 from forecaster.training.pool import Pool
 
 History = list[tuple[float, float]]  # seconds, and a score at the full budget
+MOST_REFINED = 200
 
 
-def measure(name: str, data: Path, seeds: int, pool: Pool) -> None:
-    task, rows = Development.of(name, data), []
-    on_gpu = pool.hardware.name != "cpu"
+class _Over(Exception):
+    pass
+
+
+def measure(name: str, data: Path, seeds: int, cores: int, team: Team) -> None:
+    task, rows = Development.of(name, data, **{"search.refine": MOST_REFINED}), []
+    designs = task.random_designs(2 * max(team.sizes))
+    team.load(task.stage.task)
+    team.warm_up(designs)
+    processes = team.best_size(designs, 5 * BRIEF)
     for seed in range(seeds):
-        with tempfile.TemporaryDirectory() as scratch:
-            theirs = _optuna(task, seed, Path(scratch), "cuda" if on_gpu else "cpu", 4 if on_gpu else pool.cores)
-            ours = _ours(task, seed, Path(scratch), pool)
-        goal = min(score for _, score in theirs)
-        rows.append(
-            {
-                "Seed": seed,
-                "Optuna's score": goal,
-                "Found after (s)": _reached(theirs, goal),
-                "Its search ended (s)": max(when for when, _ in theirs),
-                "Our score": min(score for _, score in ours),
-                "We reached its score (s)": _reached(ours, goal),
-                "Our search ended (s)": max(when for when, _ in ours),
-            }
-        )
-    show(f"Same goal on {name}, {pool.hardware.name}", rows)
+        # Each side starts without the ridge fits of the warm-up or of the last seed.
+        with tempfile.TemporaryDirectory() as scratch, Pool(team.device, None, cores) as pool:
+            warm_up(pool, replace(task.stage.task), designs)
+            team.load(task.stage.task)
+            theirs = _optuna(task, seed, Path(scratch), team, processes)
+            goal, ended = min(score for _, score in theirs), max(when for when, _ in theirs)
+            ours = _ours(task, seed, Journal(Path(scratch, "state"), pool), goal, ended)
+        row = {
+            "Seed": seed,
+            "Optuna's score": f"{goal:.5f}",
+            "Found after (s)": _reached(theirs, goal),
+            "Its search ended (s)": ended,
+            "Our score": f"{min(score for _, score in ours):.5f}",
+            "We reached its score (s)": _reached(ours, goal),
+            "Our full trainings": len(ours),
+        }
+        rows.append(progress(row))
+    show(f"Same goal on {name}, {pool.hardware.name}, Optuna in {processes} processes", rows)
     for column in ("Its search ended (s)", "Found after (s)"):
         gain = np.median([row[column] / row["We reached its score (s)"] for row in rows])
         print(f"Median gain over '{column}': {gain:.1f}×")
@@ -55,27 +68,27 @@ def _reached(history: History, goal: float) -> float:
     return min((when for when, score in history if score <= goal), default=math.inf)
 
 
-def _ours(task: Development, seed: int, scratch: Path, pool: Pool) -> History:
+def _ours(task: Development, seed: int, journal: Journal, goal: float, seconds: float) -> History:
     options, history, began = task.settings.search, [], time.time()
 
     def record(trial: Trial) -> None:
         if trial.round == len(options.epochs) - 1:
             history.append((time.time() - began, trial.score))
+            if trial.score <= goal or time.time() - began > seconds:
+                raise _Over
 
     optimizer = build_optimizer(task.settings.optimizer, task.candidates, options, seed)
-    Search(task.stage.task, options, seed, Journal(scratch / "state", pool), record).run(task.candidates, optimizer)
+    with suppress(_Over):
+        Search(task.stage.task, options, seed, journal, record).run(task.candidates, optimizer)
     return history
 
 
-def _optuna(task: Development, seed: int, scratch: Path, device: str, processes: int) -> History:
+def _optuna(task: Development, seed: int, scratch: Path, team: Team, processes: int) -> History:
     study, options = _study(scratch, task, seed), task.settings.search
     for point in task.candidates.starts(options.given):
         values = task.candidates.space.decode(point)
         study.enqueue_trial({name: values[name] for name in task.candidates.space.dimensions})
-    with ProcessPoolExecutor(processes, get_context("spawn")) as executor:
-        futures = [executor.submit(_work, scratch, task, 1000 * seed + n, device) for n in range(processes)]
-        for future in futures:
-            future.result()
+    team.share(processes, _work, [(scratch, task, 1000 * seed + n) for n in range(processes)])
     began = min(trial.datetime_start for trial in study.trials)
     return [
         ((trial.datetime_complete - began).total_seconds(), min(trial.intermediate_values.values(), default=math.inf))
@@ -94,10 +107,9 @@ def _study(scratch: Path, task: Development, seed: int) -> optuna.Study:
     )
 
 
-def _work(scratch: Path, task: Development, seed: int, device: str) -> None:
-    loop, options = PlainLoop(task.stage.task, device, 1), task.settings.search
+def _work(loop: PlainLoop, scratch: Path, task: Development, seed: int) -> None:
+    options = task.settings.search
     course, checks = options.budget(len(options.epochs) - 1, len(task.stage.task.train), 64)
-    list(loop.train(task.candidates.fixed({}).design, 0, 2, 2))  # loads what torch imports on first use
 
     def objective(trial: optuna.Trial) -> float:
         values = {name: _suggest(trial, name, task.settings.model[name]) for name in task.candidates.space.dimensions}

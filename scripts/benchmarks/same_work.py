@@ -1,15 +1,10 @@
 """The same candidates, shapes and steps: through the product, a plain loop, and that loop in worker processes."""
 
 import time
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack
-from multiprocessing import get_context
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-from benchmarks.stock import PlainLoop
-from benchmarks.tasks import Development, show
+from benchmarks.tasks import Development, progress, show
+from benchmarks.team import WARM_UP, Team
 
 from forecaster.models.design import Design
 from forecaster.training.jobs import Course, Task, Train
@@ -23,62 +18,42 @@ SHAPE = {
     "window.horizon": 12,
     "model.batch": 64,
 }
-WARM_UP = 2  # steps of each candidate, untimed on every side: imports, compilation and caches
-
-loop: PlainLoop  # one in each worker process
+BRIEF = 20  # steps on a CPU, and on a GPU for the slow plain loop and for choosing the number of processes
 
 
-def measure(data: Path, pool: Pool) -> None:
-    on_gpu = pool.hardware.name != "cpu"
-    count, steps, choices = (24, 300, (4, 12)) if on_gpu else (4 * pool.cores, 20, (pool.cores,))
-    brief = 30 if on_gpu else steps  # for the slow plain loop, and for choosing the number of processes
+def measure(data: Path, pool: Pool, team: Team) -> None:
+    count, steps = (4 * pool.cores, BRIEF) if team.device == "cpu" else (24, 300)
     tasks = {name: Development.of("etth1_96", data, model=model, **SHAPE) for name, model in RECIPES.items()}
     rows, shared = [], next(iter(tasks.values())).stage.task
-    with ExitStack() as stack:
-
-        def workers(processes: int, threads: int) -> ProcessPoolExecutor:
-            setting = shared, "cuda" if on_gpu else "cpu", threads
-            return stack.enter_context(ProcessPoolExecutor(processes, get_context("spawn"), _start, setting))
-
-        plain, teams = workers(1, pool.cores), {processes: workers(processes, 1) for processes in choices}
-        for name, task in tasks.items():
-            points = np.random.default_rng(0).random((count, len(task.candidates.space.dimensions)))
-            designs = [task.candidates.at(point).design for point in points]
-            tried = {processes: _stock(team, designs, brief) for processes, team in teams.items()}
-            best = min(tried, key=tried.__getitem__)
-            times = {
-                "Plain loop": _stock(plain, designs, brief),
-                "Worker processes": tried[best] if brief == steps else _stock(teams[best], designs, steps),
-                "forecaster": _ours(pool, shared, designs, steps),
-            }
-            gains = {
-                f"Gain over {side.lower()}": f"{times[side] / times['forecaster']:.1f}×" for side in list(times)[:2]
-            }
-            rows.append({"Network": name, "Processes": best, **times, **gains})
+    team.load(shared)
+    for name, task in tasks.items():
+        designs = task.random_designs(count)
+        team.warm_up(designs)
+        warm_up(pool, shared, designs)
+        processes = team.best_size(designs, BRIEF)
+        times = {
+            "Plain loop": min(team.step_time(1, designs, BRIEF, threads) for threads in _threads(team)),
+            "Worker processes": team.step_time(processes, designs, steps),
+            "forecaster": _step_time(pool, shared, designs, steps),
+        }
+        gains = {f"Gain over {side.lower()}": f"{times[side] / times['forecaster']:.1f}×" for side in list(times)[:2]}
+        rows.append(progress({"Network": name, "Processes": processes, **times, **gains}))
     show(f"Same work on {pool.hardware.name}: ms for each step of {count} candidates × {steps} steps", rows)
 
 
-def _ours(pool: Pool, task: Task, designs: list[Design], steps: int) -> float:
-    for length in (WARM_UP, WARM_UP, steps):  # further workers start only once there is work for them
-        began = time.perf_counter()
-        jobs = [Train(design, seed, Course(planned=length, steps=length)) for seed, design in enumerate(designs)]
-        if any(future.result().outcome.steps != length for future in [pool.submit(task, job) for job in jobs]):
-            raise RuntimeError("a candidate stopped early, so the work is not the same")
+def warm_up(pool: Pool, task: Task, designs: list[Design]) -> None:
+    for _ in range(2):  # further workers start only once there is work for them
+        _step_time(pool, task, designs, WARM_UP)
+
+
+def _threads(team: Team) -> list[int]:
+    """On a CPU the loop runs twice, as the first pass prepares oneDNN's code for that many threads."""
+    return [max(team.sizes)] * 2 if team.device == "cpu" else [1]
+
+
+def _step_time(pool: Pool, task: Task, designs: list[Design], steps: int) -> float:
+    began = time.perf_counter()
+    jobs = [Train(design, seed, Course(planned=steps, steps=steps)) for seed, design in enumerate(designs)]
+    if any(future.result().outcome.steps != steps for future in [pool.submit(task, job) for job in jobs]):
+        raise RuntimeError("a candidate stopped early, so the work is not the same")
     return 1e3 * (time.perf_counter() - began) / (len(designs) * steps)
-
-
-def _stock(workers: ProcessPoolExecutor, designs: list[Design], steps: int) -> float:
-    for length in (WARM_UP, steps):
-        began = time.perf_counter()
-        list(workers.map(_train, designs, range(len(designs)), [length] * len(designs)))
-    return 1e3 * (time.perf_counter() - began) / (len(designs) * steps)
-
-
-def _start(*arguments: Any) -> None:
-    global loop
-    loop = PlainLoop(*arguments)
-
-
-def _train(design: Design, seed: int, steps: int) -> None:
-    for model in loop.train(design, seed, steps, steps):
-        next(model.parameters()).cpu()  # waits for the device

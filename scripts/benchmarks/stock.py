@@ -67,8 +67,7 @@ class StockNetwork(nn.Module):
 class PlainLoop:
     """The data stays on the device, windows are gathered by index, Adam is fused, and no step waits for the host."""
 
-    def __init__(self, task: Task, device: str, threads: int) -> None:
-        torch.set_num_threads(threads)
+    def __init__(self, task: Task, device: str) -> None:
         torch.set_flush_denormal(True)
         torch.backends.cuda.matmul.allow_tf32 = True
         self.task, self.windows = task, Windows(task, torch.device(device))

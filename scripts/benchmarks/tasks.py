@@ -1,6 +1,7 @@
 """The public datasets that the benchmarks use, and what the benchmarks share."""
 
 import argparse
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from forecaster.config import compose
 from forecaster.data.load import load
 from forecaster.data.split import TEST, TRAIN, VAL, origins, plan
 from forecaster.final.stage import Stage
+from forecaster.models.design import Design
 from forecaster.overrides import spell
 from forecaster.search.candidates import Candidates
 from forecaster.settings import Settings
@@ -77,6 +79,16 @@ class Development:
         window = split.window
         candidates = Candidates(settings.model, window.shortest, window.longest, stage.encoder.columns, window.season)
         return cls(settings, stage, origins(timeline, split.part == TEST, window), candidates)
+
+    def random_designs(self, count: int) -> list[Design]:
+        points = np.random.default_rng(0).random((count, len(self.candidates.space.dimensions)))
+        return [self.candidates.at(point).design for point in points]
+
+
+def progress(row: dict[str, Any]) -> dict[str, Any]:
+    """Show a row as soon as it is measured."""
+    print(row, file=sys.stderr, flush=True)
+    return row
 
 
 def show(title: str, rows: list[dict[str, Any]]) -> None:

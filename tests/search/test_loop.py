@@ -66,6 +66,50 @@ def test_starting_designs_with_a_bye_reach_the_last_round_however_they_score(tmp
     assert [trial.number for trial in first.finalists[3:]] == [0, 1]
 
 
+def bowl(job):
+    """Short trainings show the right structure, but favour the highest rate."""
+    design, best_rate = job.design, 2e-3 if job.checks.untrained else 1.2e-2
+    wrong = (design.level != "mean") + (design.loss != "blend") + (design.focus != 1) + design.rescale
+    return 1 + 0.02 * wrong + 0.02 * np.log(design.lr / best_rate) ** 2 + job.seed % 100 / 1e5
+
+
+def test_refinement_finds_what_short_rounds_cannot_whatever_the_order_of_arrival(tmp_path):
+    words = "search.byes=2", "search.refine=40"
+    first, second = (search(tmp_path / str(order), *words, formula=bowl, order=order) for order in (0, 1))
+    pd.testing.assert_frame_equal(first.rows, second.rows)
+    assert first.rows.groupby("round").size().tolist() == [24, 8, 45]
+    unrefined = search(tmp_path / "unrefined", "search.byes=2", formula=bowl).finalists
+    assert first.finalists[0].score < 1.003 < 1.02 < unrefined[0].score
+    # Its best join the other finalists, and displace none.
+    assert [trial.candidate for trial in first.finalists[3:]] == [trial.candidate for trial in unrefined]
+    assert len(list((tmp_path / "0").glob("*.safetensors"))) == 5 + 5 + 8
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["search.epochs=[1]"],
+        ["search.population=1"],
+        ["search.trials=1", "search.byes=1"],
+        ["search.trials=0", "search.designs=[{hidden:7}]"],
+        ["search.minutes=60", "search.byes=2"],
+    ],
+)
+def test_any_search_can_be_refined_even_if_candidates_fail(tmp_path, words):
+    def formula(job):
+        return None if job.design.level == "none" else 0.0 if job.design.rescale else job.design.lr
+
+    plain, refined = (search(tmp_path / n, *words, f"search.refine={n}", formula=formula).rows for n in "07")
+    assert len(refined) == len(plain) + 7
+
+
+def test_nothing_is_refined_without_a_success_or_a_choice(tmp_path):
+    with pytest.raises(ForecastError, match="all 24 candidates failed"):
+        search(tmp_path / "failed", "search.refine=5", formula=lambda job: None)
+    settings = Settings.of(compose(["search.refine=5"]).values)
+    assert settings.fixed_at([{"lookback": 8}], 8, 8)["search"]["refine"] == 0
+
+
 @pytest.mark.parametrize(("starts", "byes"), [("[]", 1), ("[{level:none}]", 2)])
 def test_the_plan_counts_only_the_byes_that_the_model_has(tmp_path, starts, byes):
     words = "search.byes=3", f"model.starts={starts}"

@@ -27,7 +27,7 @@ class ConvLayer(nn.Module):
         weight = self.weight if self.gain is None else self.weight * (self.gain / self.filter_norms())
         if self.batch_norm is None:
             return ops.convolve(x, weight, self.bias, self.lags, self.dropout, skip)
-        y = ops.convolve(x, weight, self.bias, self.lags)
+        y = ops.convolve(x, weight, self.bias, self.lags).contiguous()  # torch's fast GPU kernels take no padded rows
         return ops.activate(self.batch_norm(y.flatten(0, 1)).view_as(y), self.dropout, skip)
 
 
