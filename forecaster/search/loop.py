@@ -12,6 +12,8 @@ from concurrent.futures import FIRST_COMPLETED, wait
 from itertools import accumulate
 from typing import Any
 
+import numpy as np
+
 from forecaster.errors import ForecastError, InputError
 from forecaster.runs.journal import Journal
 from forecaster.search.candidates import Candidate, Candidates
@@ -19,7 +21,7 @@ from forecaster.search.optimizers.base import Optimizer
 from forecaster.search.options import SearchOptions
 from forecaster.search.refinement import Refinement
 from forecaster.search.trials import Training, Trial, ranked, varied
-from forecaster.training.jobs import Task, Train
+from forecaster.training.jobs import Bars, Task, Train
 
 STAGE = "search"
 
@@ -93,7 +95,7 @@ class Search:
 
     def _refine(self, candidates: Candidates, last: int) -> None:
         """A population of candidates is in training at any time. When the oldest ends, another takes its place."""
-        options, refinement = self.options, Refinement(candidates.space, self.options.epochs[last], self.seed)
+        options, rng = self.options, np.random.default_rng([self.seed, last])
         told = sorted(self._trials, key=lambda trial: trial.round)
         running = deque(reversed([told.pop() for _ in range(min(options.sizes[last], options.population - 1))]))
         self._await(told)
@@ -103,8 +105,9 @@ class Search:
                 told.append(running.popleft())
             if all(trial.problem for trial in told) or (told[-1].timed_out and told[-1].round == last):
                 return
-            point = refinement.propose([trial for trial in told if not trial.timed_out], running)
-            running.append(self._start(candidates.at(point), last))
+            refinement = Refinement(told, options.epochs[last])
+            child = candidates.at(refinement.propose(candidates.space, running, rng))
+            running.append(self._start(child, last, bars=refinement.bars))
             self._refined.add(running[-1])
 
     def _start_byes(self) -> None:
@@ -125,7 +128,9 @@ class Search:
         for trial in chosen:
             self._start(trial.candidate, round_, trial.number)
 
-    def _start(self, candidate: Candidate, round_: int, number: int | None = None, first: bool = False) -> Trial:
+    def _start(
+        self, candidate: Candidate, round_: int, number: int | None = None, first: bool = False, bars: Bars = ()
+    ) -> Trial:
         if number is None:
             number, self._numbers = self._numbers, self._numbers + 1
         epochs = self.options.epochs[round_]
@@ -133,18 +138,18 @@ class Search:
             trial = Trial(number, round_, epochs, candidate, twin.trainings, duplicate=True)
         else:
             priority = -1 if first else round_
-            trainings = [self._train(candidate, round_, repeat, priority) for repeat in range(self.options.repeats)]
+            trainings = [self._train(candidate, round_, n, priority, bars) for n in range(self.options.repeats)]
             trial = Trial(number, round_, epochs, candidate, trainings)
             self._started[round_, candidate.identity] = trial
         self._trials.append(trial)
         self._pending.append(trial)
         return trial
 
-    def _train(self, candidate: Candidate, round_: int, repeat: int, priority: int) -> Training:
+    def _train(self, candidate: Candidate, round_: int, repeat: int, priority: int, bars: Bars) -> Training:
         course, checks = self.options.budget(round_, len(self.task.train), candidate.design.batch)
         seed = candidate.seed(self.seed, repeat)
         # However short the time, the very first candidate leaves something to retrain and test.
-        job = Train(candidate.design, seed, course, checks, self._deadlines[round_], finish_anyway=not self._started)
+        job = Train(candidate.design, seed, course, checks, self._deadlines[round_], not self._started, bars)
         return Training(seed, *self.journal.train(STAGE, self.task, job, (priority,)))
 
     def _await(self, trials: list[Trial]) -> None:

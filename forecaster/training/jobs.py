@@ -12,6 +12,7 @@ from forecaster.record import Record
 
 Weights = dict[str, np.ndarray]
 Fitness = Literal["mse", "rmse", "mae"]
+Bars = tuple[float, ...]  # for each check, the score that a training must have reached in order to go on
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +71,7 @@ class Train:
     checks: Checks | None = None  # None replays the course to its end
     deadline: float | None = None  # by time.time()
     finish_anyway: bool = False  # at the deadline, score what there is rather than give up
+    bars: Bars = ()
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ def train(job: Train, windows: Windows, lane: Lane) -> Work[Trained]:
         latest = (yield from training.check(checks, loss)) if checks and math.isfinite(loss) else loss
         if not math.isfinite(latest):
             return Trained(Outcome(status="diverged", error="the loss is no longer finite", steps=training.taken))
-        if _out_of_time(job) or (checks and checks.patience and training.flat_checks >= checks.patience):
+        if _out_of_time(job) or (checks and training.hopeless(checks)):
             break
     return (yield from training.deliver())
 
@@ -79,6 +79,11 @@ class _Training:
         if self.job.design.schedule == "plateau" and self.flat_checks and self.flat_checks % PLATEAU_CHECKS == 0:
             self.course = self.course.model_copy(update={"halvings": (*self.course.halvings, self.taken)})
         return latest
+
+    def hopeless(self, checks: Checks) -> bool:
+        bars, latest = self.job.bars, len(self.curve) - 1
+        behind = latest < len(bars) and all(score > bars[latest] for _, _, score in self.curve)
+        return behind or bool(checks.patience and self.flat_checks >= checks.patience)
 
     def deliver(self) -> Work[Trained]:
         if not self.job.checks:

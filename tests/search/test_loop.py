@@ -31,7 +31,8 @@ def search(folder, *overrides, formula=lambda job: job.design.lr, order=0):
     def submit(task, job, priority):
         jobs.append(job)
         future, score = Future(), formula(job)
-        outcome = Outcome(status="ok", score=score, steps=job.course.steps, course=job.course)
+        curve = ((job.course.steps, None, score or 0),)
+        outcome = Outcome(status="ok", score=score, steps=job.course.steps, course=job.course, curve=curve)
         failure = Trained(Outcome(status="diverged", error="the loss is no longer finite"))
         result = Trained(outcome, {"w": np.zeros(1)}) if score is not None else failure
         threading.Timer(delays.random() / 50, future.set_result, [result]).start()
