@@ -26,10 +26,10 @@ def design(**values):
     return Design.of(small | {"lr": 0.01, "batch": 16} | values)
 
 
-def fit(task, design, course, checks=None, seed=0):
+def fit(task, design, course, checks=None, seed=0, bars=()):
     torch.set_num_threads(1)
     course = Course(planned=course, steps=course) if isinstance(course, int) else course
-    work = train(Train(design, seed, course, checks), Windows(task, torch.device("cpu")), Lane())
+    work = train(Train(design, seed, course, checks, bars=bars), Windows(task, torch.device("cpu")), Lane())
     try:
         while True:
             next(work)

@@ -74,6 +74,15 @@ def test_the_best_weights_are_restored_and_a_replay_arrives_at_them(schedule):
     assert same_weights(trained.weights, fit(replace(task, val=task.val[:0]), chosen, outcome.course).weights)
 
 
+def test_a_training_stops_at_the_first_bar_that_it_has_not_reached():
+    task, checks = wave_task(), Checks(every=5, windows=1000, untrained=True)
+    whole = fit(task, design(), 30, checks).outcome
+    reached = np.minimum.accumulate([score for _, _, score in whole.curve])
+    assert fit(task, design(), 30, checks, bars=(0, *reached[1:4])).outcome == whole
+    stopped = fit(task, design(), 30, checks, bars=(*reached[:3], 0.99 * reached[3])).outcome
+    assert (stopped.steps, stopped.score) == (15, reached[3])
+
+
 def test_a_stretched_course_keeps_its_curve():
     course, chosen = Course(planned=1000, steps=600, halvings=(200,)), design(schedule="cosine")
     longer = course.stretched(1.5)
