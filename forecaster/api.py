@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -20,7 +20,7 @@ from forecaster.runs.source import FRAME
 if TYPE_CHECKING:
     from forecaster.serving.predictor import Predictor
 
-Data: TypeAlias = pd.DataFrame | pd.Series | str | Path
+type Data = pd.DataFrame | pd.Series | str | Path
 
 
 class Run(RunFolder):
@@ -41,7 +41,7 @@ class Run(RunFolder):
             warnings.warn(caution, stacklevel=2)
         return table.astype({name: str for name in ("series", "target") if name in table})
 
-    def refit(self, data: Data, settings: Mapping[str, Any] | None = None, output: str | Path | None = None) -> "Run":
+    def refit(self, data: Data, settings: Mapping[str, Any] | None = None, output: str | Path | None = None) -> Run:
         """The same hyperparameters, trained on newer data into a new run folder."""
         folder = _folder(output)
         file, attachments = _as_file(data, folder)
@@ -57,7 +57,7 @@ class Run(RunFolder):
         return exported.path
 
     @cached_property
-    def _predictor(self) -> "Predictor":
+    def _predictor(self) -> Predictor:
         stored = StoredModel(self.path, self.trust)
         from forecaster.serving.predictor import Predictor
 

@@ -48,12 +48,12 @@ def write_json(path: Path, content: Any) -> None:
     write_text(path, json.dumps(_plain(content), indent=2, ensure_ascii=False, allow_nan=False) + "\n")
 
 
-def write_csv(path: Path, table: "pd.DataFrame") -> None:
+def write_csv(path: Path, table: pd.DataFrame) -> None:
     with atomic(path) as scratch:
         inert(table).to_csv(scratch, index=False)
 
 
-def inert(table: "pd.DataFrame") -> "pd.DataFrame":
+def inert(table: pd.DataFrame) -> pd.DataFrame:
     """The table with an apostrophe before any text that a spreadsheet would run as a formula."""
     safe = table.copy()
     for name in table.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz"]):

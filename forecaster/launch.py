@@ -1,5 +1,6 @@
 """`forecast run` through Hydra, for one job or a sweep."""
 
+import argparse
 import os
 import re
 import sys
@@ -23,6 +24,9 @@ if TYPE_CHECKING:
 
 SETTING = re.compile(r"[+~]*[\w.@]+=")
 PATH_FLAGS = ("config_dir", "config_path")
+
+# One of Hydra 1.3's flags has a help text that is not a string, which argparse refuses since Python 3.14.
+argparse.ArgumentParser._check_help = lambda *_: None  # type: ignore[attr-defined]
 
 
 def launch(words: list[str]) -> None:
@@ -65,7 +69,7 @@ class Start(Callback):
     prefix: ClassVar[list[str]]  # the words that a command needs to find the same config files
     exits: ClassVar[ExitStack]
     run: ClassVar[Callable[[], None]]
-    sweep: ClassVar["Sweep | None"]
+    sweep: ClassVar[Sweep | None]
     local: ClassVar[bool]  # whether the sweep's jobs run on this machine
 
     def on_run_start(self, config: Any, **_: Any) -> None:

@@ -24,7 +24,7 @@ PAGE = "comparison.html"
 class Result:
     """What a finished job achieved."""
 
-    job: "Job"
+    job: Job
     run: RunFolder
     seed: int
     task: str  # equal for runs whose errors may be ranked together
@@ -35,7 +35,7 @@ class Result:
     baselines: dict[str, dict[str, float]]
 
     @classmethod
-    def of(cls, job: "Job", run: RunFolder) -> "Result":
+    def of(cls, job: Job, run: RunFolder) -> Result:
         metrics, data = run.metrics, run.data
         training, targets = data["splits"]["train"], list(metrics["test"]["per_target"])
         source = PurePath(data["source"]).name

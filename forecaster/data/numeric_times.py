@@ -47,7 +47,7 @@ def from_parts(parts: dict[str, np.ndarray]) -> np.ndarray:
     day = parts.get("day", np.ones(len(year)))
     valid = (year >= 1) & (year <= 9999) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
     months = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype(np.int64).astype("M8[M]")
-    days = months.astype("M8[D]") + np.where(valid, day - 1, 0).astype(np.int64)
+    days = months.astype("M8[D]") + np.where(valid, day - 1, 0).astype(np.int64).astype("m8[D]")
     stamps = np.where(valid & (days.astype("M8[M]") == months), days.astype(np.int64) * DAY, NO_TIME)
     if "month" not in parts and "dayofyear" in parts:
         return add(stamps, _scaled(parts["dayofyear"] - 1, DAY))

@@ -49,7 +49,7 @@ class DatasetOptions(Record):
     def _known_zone(cls, name: str | None) -> str | None:
         try:
             return name if name is None else ZoneInfo(name).key
-        except (KeyError, ValueError, OSError):
+        except KeyError, ValueError, OSError:
             raise ValueError(f"{name!r} is not a time zone; use a name such as Europe/Berlin or UTC") from None
 
     @field_validator("sentinels", mode="before")

@@ -3,14 +3,13 @@
 import hashlib
 import os
 from pathlib import Path
-from typing import TypeAlias
 
 import pandas as pd
 
 from forecaster.data.options import DatasetOptions
 from forecaster.errors import InputError
 
-Source: TypeAlias = Path | pd.DataFrame
+type Source = Path | pd.DataFrame
 
 
 def locate(options: DatasetOptions) -> Path:

@@ -55,7 +55,8 @@ class Step(Record):
             days = np.busday_offset(self._first_workday, ticks, weekmask=self.weekdays)
         elif self.unit == "month":
             months = (ticks * self.size + self.phase).astype("M8[M]")
-            days = np.minimum(months.astype("M8[D]") + (self.day - 1), (months + 1).astype("M8[D]") - 1)
+            last_days = months + np.timedelta64(1, "M") - np.timedelta64(1, "D")
+            days = np.minimum(months + np.timedelta64(self.day - 1, "D"), last_days)
             days = np.busday_offset(days, 0, "backward" if self.day > 15 else "forward", self.weekdays)
         else:
             return ticks * self.size + self.phase

@@ -75,7 +75,7 @@ class Timeline:
     def column(self, name: str) -> np.ndarray:
         return self.inputs[name] if name in self.inputs else self.targets[:, self.target_names.index(name)]
 
-    def take(self, mask: np.ndarray) -> "Timeline":
+    def take(self, mask: np.ndarray) -> Timeline:
         """Those rows and no other values. Series keep their numbers."""
         chosen = np.flatnonzero(mask)
         unbroken = len(chosen) > 0 and chosen[-1] - chosen[0] + 1 == len(chosen)

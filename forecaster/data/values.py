@@ -5,7 +5,6 @@ import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +18,7 @@ FALSE = ["false", "no", "n", "f", "off", "falsch", "faux", "nein", "否"]
 UNIT = r"^(?P<sign>[-+(]?)\s?(?P<before>[$€£¥]?)\s?(?P<number>.*?[\d)])\s?(?P<after>[^\d\s.,:+)\-][^\s.,:]{0,7})?$"
 SAMPLE = 4_000
 
-Cells: TypeAlias = pa.ChunkedArray | pa.Array
+type Cells = pa.ChunkedArray | pa.Array
 
 
 @dataclass(frozen=True)

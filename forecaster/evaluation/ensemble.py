@@ -22,22 +22,22 @@ class Blend:
     floor: np.ndarray | float = -np.inf  # [targets]
 
     @classmethod
-    def of(cls, forecasts: Sequence[np.ndarray], shares: Sequence[float] | None = None) -> "Blend":
+    def of(cls, forecasts: Sequence[np.ndarray], shares: Sequence[float] | None = None) -> Blend:
         stacked = np.stack(forecasts)
         mean = np.average(stacked, 0, None if shares is None else np.array(shares, stacked.dtype))
         return cls(mean, forecasts[0], stacked.std(0), len(forecasts))
 
     @classmethod
-    def joined(cls, parts: Sequence["Blend"]) -> "Blend":
+    def joined(cls, parts: Sequence[Blend]) -> Blend:
         if len(parts) == 1:
             return parts[0]
         mean, first, doubt = map(np.concatenate, zip(*((p.mean, p.first, p.doubt) for p in parts), strict=True))
         return cls(mean, first, doubt, min(part.members for part in parts), parts[-1].floor)
 
-    def __getitem__(self, origins: slice | np.ndarray) -> "Blend":
+    def __getitem__(self, origins: slice | np.ndarray) -> Blend:
         return Blend(self.mean[origins], self.first[origins], self.doubt[origins], self.members, self.floor)
 
-    def unscaled(self, center: np.ndarray, scale: np.ndarray, floor: np.ndarray) -> "Blend":
+    def unscaled(self, center: np.ndarray, scale: np.ndarray, floor: np.ndarray) -> Blend:
         mean, first = (np.maximum(values * scale + center, floor) for values in (self.mean, self.first))
         return Blend(mean, first, self.doubt * scale, self.members, floor)
 

@@ -4,11 +4,8 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache
-from typing import TypeVar
 
 import torch
-
-Value = TypeVar("Value")
 
 # The type that our kernels multiply in. Unlike autocast, it leaves every other layer in float32.
 precision: ContextVar[torch.dtype] = ContextVar("precision", default=torch.float32)
@@ -38,7 +35,7 @@ def has_bfloat16(device: torch.device) -> bool:
 
 
 @contextmanager
-def setting(switch: ContextVar[Value], value: Value) -> Iterator[None]:
+def setting[Value](switch: ContextVar[Value], value: Value) -> Iterator[None]:
     token = switch.set(value)
     try:
         yield

@@ -92,7 +92,7 @@ def read_excerpt(run: RunFolder, points: int) -> Excerpt:
     target_count = min(targets, max(1, points // (len(table) * step_count)))
     room = points // (step_count * target_count)
     series_count = max(1, int((ends <= room).sum()))
-    windows = np.arange(max(0, ends[0] - room), ends[series_count - 1])
+    windows = np.arange(max(0, int(ends[0]) - room), ends[series_count - 1])
     steps = np.linspace(0, horizon - 1, step_count).round().astype(int)
     cuts = {
         f"{step_count} of the {horizon} steps": step_count < horizon,

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 import yaml
 from pydantic import ValidationError
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT = 1
-Content = TypeVar("Content")
 
 
 class Folder:
@@ -25,12 +24,12 @@ class Folder:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).expanduser()
 
-    def read(self, name: str, parse: Callable[[Path], Content]) -> Content:
+    def read[Content](self, name: str, parse: Callable[[Path], Content]) -> Content:
         if not (self.path / name).is_file():
             raise self._missing(name)
         try:
             return parse(self.path / name)
-        except (InputError, PermissionError):
+        except InputError, PermissionError:
             raise
         except ValidationError as error:
             raise self.damaged(f"{name} cannot be read ({explain('', error, Record).lstrip(': ')[:200]})") from error
@@ -86,13 +85,13 @@ class RunFolder(Folder):
     def diagnostics(self) -> dict[str, Any]:
         return self._mapping("diagnostics.json", json.loads, "curves")
 
-    def trials(self) -> "pd.DataFrame":
+    def trials(self) -> pd.DataFrame:
         return self._table("trials.csv")
 
-    def predictions(self) -> "pd.DataFrame":
+    def predictions(self) -> pd.DataFrame:
         return self._table("predictions.parquet")
 
-    def comparison(self) -> "pd.DataFrame":
+    def comparison(self) -> pd.DataFrame:
         return self._table("comparison.parquet")
 
     def _missing(self, name: str) -> InputError:
@@ -113,7 +112,7 @@ class RunFolder(Folder):
 
         return self.read(name, checked)
 
-    def _table(self, name: str) -> "pd.DataFrame":
+    def _table(self, name: str) -> pd.DataFrame:
         import pandas as pd  # late, so that a run can start its workers first
 
         if name.endswith(".csv"):

@@ -19,7 +19,7 @@ from forecaster.files import write_bytes, write_text
 from forecaster.final.stage import Ensemble, Member
 from forecaster.models.design import Design
 from forecaster.record import Record
-from forecaster.runs.folder import FORMAT, Content, Folder, RunFolder
+from forecaster.runs.folder import FORMAT, Folder, RunFolder
 from forecaster.runs.request import require_own
 from forecaster.serving.sample import Sample
 from forecaster.serving.situation import Situation
@@ -129,7 +129,7 @@ class StoredModel:
         self.folder.check_format(content["format"])
         return Card(**content)
 
-    def _read(self, name: str, parse: Callable[[Path], Content]) -> Content:
+    def _read[Content](self, name: str, parse: Callable[[Path], Content]) -> Content:
         def verified(path: Path) -> Content:
             if hashlib.sha256(path.read_bytes()).hexdigest() != self.card.checksums.get(name):
                 raise ValueError(f"its checksum is not the one in {CARD}")

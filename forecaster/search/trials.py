@@ -6,12 +6,10 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from forecaster.search.candidates import Candidate
 from forecaster.training.jobs import Outcome
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -82,7 +80,7 @@ def ranked(trials: list[Trial], round_: int) -> list[Trial]:
     return sorted(usable, key=lambda trial: (trial.score, trial.number))
 
 
-def varied(best_first: list[Item], structure: Callable[[Item], Hashable]) -> list[Item]:
+def varied[Item](best_first: list[Item], structure: Callable[[Item], Hashable]) -> list[Item]:
     """The best of each structure, then the second best of each, and so on.
 
     An optimizer that has converged offers near-copies of one candidate, and averaging those gains nothing.

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from forecaster.models.network import Network
 from forecaster.training.jobs import Task
-from forecaster.training.lane import Lane, Processor, Result, Work
+from forecaster.training.lane import Lane, Processor, Work
 from forecaster.training.learner import Learner
 from forecaster.training.windows import Windows
 
@@ -80,7 +80,7 @@ class CudaLane(Lane):
             if len(self.turns) >= TURNS_IN_FLIGHT:
                 yield from _until(self.turns.popleft())
 
-    def outcome(self, future: Future[Result]) -> Work[Result]:
+    def outcome[Result](self, future: Future[Result]) -> Work[Result]:
         while not future.done():
             yield
         return future.result()

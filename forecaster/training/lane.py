@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future
-from typing import TypeAlias, TypeVar
 
 import numpy as np
 import torch
@@ -12,8 +11,7 @@ from forecaster.training.jobs import Task
 from forecaster.training.learner import Learner
 from forecaster.training.windows import Windows
 
-Result = TypeVar("Result")
-Work: TypeAlias = Generator[None, None, Result]
+type Work[Result] = Generator[None, None, Result]
 
 
 class Lane:
@@ -31,7 +29,7 @@ class Lane:
         """Called after each step."""
         yield
 
-    def outcome(self, future: Future[Result]) -> Work[Result]:
+    def outcome[Result](self, future: Future[Result]) -> Work[Result]:
         """Of work that another thread does."""
         yield
         return future.result()

@@ -70,7 +70,7 @@ class Development:
     candidates: Candidates
 
     @classmethod
-    def of(cls, name: str, data: Path, **changes: Any) -> "Development":
+    def of(cls, name: str, data: Path, **changes: Any) -> Development:
         settings = Settings.of(compose(overrides(name, data, **changes)).values)
         whole = load(settings.dataset)
         timeline = whole.take(plan(whole, settings.window, settings.split).part < TEST)
