@@ -20,6 +20,7 @@ from benchmarks.stock import PlainLoop
 from benchmarks.tasks import Development, progress, show
 from benchmarks.team import Team
 from optuna.storages.journal import JournalFileBackend, JournalStorage
+from threadpoolctl import threadpool_limits
 
 from forecaster.runs.journal import Journal
 from forecaster.search.loop import Search, build_optimizer
@@ -78,7 +79,7 @@ def _ours(task: Development, seed: int, journal: Journal, goal: float, seconds: 
                 raise _Over
 
     optimizer = build_optimizer(task.settings.optimizer, task.candidates, options, seed)
-    with suppress(_Over):
+    with suppress(_Over), threadpool_limits(1):  # as in a run
         Search(task.stage.task, options, seed, journal, record).run(task.candidates, optimizer)
     return history
 
