@@ -53,6 +53,16 @@ def test_two_workers_give_the_result_of_one(first, folder):
         assert (folder / "two" / name).read_bytes() == (first[0] / name).read_bytes()
 
 
+def test_a_refined_search_stops_its_laggards_alike_with_one_worker_and_two(tmp_path):
+    data, words = save(load_table(), tmp_path / "data.csv"), ["search.refine=14", "search.epochs=[0.5,3]"]
+    for workers in "12":
+        run(data, tmp_path / workers, *words, f"workers={workers}")
+    for name in ("trials.csv", "predictions.parquet"):
+        assert (tmp_path / "1" / name).read_bytes() == (tmp_path / "2" / name).read_bytes()
+    last = pd.read_csv(tmp_path / "1/trials.csv").query("round == 1 and status == 'ok'")
+    assert last.steps.min() < last.steps.max() == last.steps[last.score.idxmin()]
+
+
 def test_every_window_counts_and_only_observed_values_are_scored(first):
     table, result = gappy_table().set_index("time"), predictions(first[0])
     hours = load_table(ROWS).time
