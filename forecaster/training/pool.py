@@ -37,7 +37,8 @@ ENVIRONMENT = {
     # Otherwise glibc returns each step's activations to the system, and faults them in again at the next.
     "MALLOC_MMAP_THRESHOLD_": str(2**30),
     "MALLOC_TRIM_THRESHOLD_": str(2**30),
-    "GLIBC_TUNABLES": "glibc.malloc.tcache_count=1024:glibc.malloc.mxfast=0",
+    # Cached small chunks keep freed tensors from merging, so that their memory is too small to be used again.
+    "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0",
 }
 
 
