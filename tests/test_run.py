@@ -127,7 +127,8 @@ def test_the_folder_is_whole(first):
 
 
 def test_the_summary_shows_the_baselines_and_says_when_one_wins(folder):
-    done = run(folder / "data.csv", folder / "hopeless", "model=unwrapped", "search=none", "search.epochs=0.01")
+    data = save(gappy_table(), folder / "hopeless.csv")
+    done = run(data, folder / "hopeless", "model=unwrapped", "search=none", "search.epochs=0.01")
     assert all(name in done.stdout for name in ("persistence", "seasonal naive", "ridge", str(folder / "hopeless")))
     assert "The model does not beat" in done.stdout
     assert "ridge wins" in done.stdout

@@ -1,6 +1,7 @@
 """The numbers that models see. Windows are gathered from these rows by index and never stored."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -38,6 +39,14 @@ def following(origins: np.ndarray, horizon: int) -> np.ndarray:
 def preceding(origins: np.ndarray, lookback: int) -> np.ndarray:
     """The rows that each origin looks back on, itself last: [origins, lookback]."""
     return origins[:, None] + np.arange(1 - lookback, 1)
+
+
+def season_earlier(steps: Any, season: int) -> Any:
+    """For steps ahead (a number, an array or a tensor), the latest known row at the same point of the season.
+
+    Both are counted from the origin, so the result is zero or negative.
+    """
+    return (steps - 1) % season + 1 - season
 
 
 def thin(origins: np.ndarray, limit: int) -> np.ndarray:

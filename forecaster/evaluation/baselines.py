@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from forecaster.data.arrays import Arrays, following
+from forecaster.data.arrays import Arrays, season_earlier
 from forecaster.data.timeline import Timeline
 from forecaster.final.stage import Stage
 from forecaster.ridge import Ridge
@@ -39,8 +39,7 @@ class Baselines:
         observed = pd.DataFrame(timeline.targets).groupby(timeline.segments).ffill().to_numpy()
         last = observed[origins, None]
         last = np.where(np.isnan(last), decode(arrays.inputs[origins, None, : arrays.columns.targets]), last)
-        horizon, season = self.window.horizon, self.window.season
-        earlier = following(origins, horizon) - season * -(-np.arange(1, horizon + 1) // season)
+        earlier = origins[:, None] + season_earlier(np.arange(1, self.window.horizon + 1), self.window.season)
         within = (earlier >= 0) & (timeline.segments[earlier.clip(min=0)] == timeline.segments[origins, None])
         seasonal = observed[earlier.clip(min=0)]
         return {

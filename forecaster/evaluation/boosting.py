@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import lightgbm
 import numpy as np
 
-from forecaster.data.arrays import Arrays, preceding, thin
+from forecaster.data.arrays import Arrays, preceding, season_earlier, thin
 
 SAMPLES = 60_000
 RECENT_LAGS, OLDER_LAGS = 24, 24
@@ -78,7 +78,7 @@ class Boosting:
         own, last = arrays.inputs[:, : columns.targets], past[:, 0]
         seasonal = []
         for season in self.seasons:  # the same time a season earlier, and how it moved then
-            earlier = own[origins + step - season * -(-step // season)].ravel()
+            earlier = own[origins + season_earlier(step, season)].ravel()
             seasonal += [earlier - last, earlier - own[origins - min(season, self.lookback - 1)].ravel()]
         ahead = np.repeat(arrays.inputs[origins + step, columns.total - columns.ahead :], columns.targets, axis=0)
         return np.column_stack([past, *seasonal, ahead])

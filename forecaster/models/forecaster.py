@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from forecaster.data.arrays import Columns
+from forecaster.data.arrays import Columns, season_earlier
 from forecaster.kernels import Dropout
 from forecaster.models.design import Design
 from forecaster.models.paths import LinearPath, RecentPath, StepDecoder
@@ -175,9 +175,10 @@ class Forecaster(nn.Module):
 
     def _about_steps(self, inputs: _Inputs, future: Tensor) -> Tensor | None:
         """What is known of each step, and of the latest time in the window at the same point of the season."""
-        parts, season = [future] if future.shape[2] else [], self.design.echo
+        parts = [future] if future.shape[2] else []
         if self.echoes:
-            earlier = self.design.lookback - season + torch.arange(self.horizon, device=future.device) % season
+            steps = torch.arange(1, self.horizon + 1, device=future.device)
+            earlier = self.design.lookback - 1 + season_earlier(steps, self.design.echo)
             parts += [part.index_select(1, earlier) for part in [inputs.shape, *inputs.others]]
         return torch.cat(parts, 2) if parts else None
 
