@@ -170,7 +170,7 @@ def test_the_retrain_uses_the_validation_rows_and_refit_false_does_not(folder):
 
 def test_a_known_input_reaches_the_step_that_it_describes(folder):
     run(
-        folder / "data.csv",
+        save(gappy_table(), folder / "tariff.csv"),
         folder / "known",
         "dataset.future=tariff",
         "search=none",
