@@ -49,7 +49,6 @@ class Search:
         self._numbers = 0
         self._byes: list[Trial] = []  # their coarse trials
         self._trials: list[Trial] = []  # in the order started
-        self._refined: set[Trial] = set()
         self._deadlines = self._share_out_time()
 
     def run(self, candidates: Candidates, optimizer: Optimizer) -> list[Trial]:
@@ -108,7 +107,7 @@ class Search:
             refinement = Refinement(told, options.epochs[last])
             child = candidates.at(refinement.propose(candidates.space, running, rng))
             running.append(self._start(child, last, bars=refinement.bars))
-            self._refined.add(running[-1])
+            running[-1].refined = True
 
     def _start_byes(self) -> None:
         """Coarse scores are a rough guide, and these designs cover what validation rows cannot foresee."""
@@ -178,8 +177,8 @@ class Search:
     def _best(self, round_: int) -> list[Trial]:
         """Refined candidates are much alike, so they have places of their own and cannot crowd out the others."""
         options, trials = self.options, ranked(self.finished, round_)
-        promoted = [trial for trial in trials if trial not in self._refined][: options.finalists + options.byes_given]
-        refined = [trial for trial in trials if trial in self._refined][: options.finalists]
+        promoted = [trial for trial in trials if not trial.refined][: options.finalists + options.byes_given]
+        refined = [trial for trial in trials if trial.refined][: options.finalists]
         return ranked(promoted + refined, round_)
 
     def _share_out_time(self) -> list[float | None]:

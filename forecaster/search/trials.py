@@ -31,6 +31,7 @@ class Trial:
     candidate: Candidate
     trainings: list[Training]  # one for each repeat
     duplicate: bool = False  # the trainings belong to an earlier trial
+    refined: bool = False  # bred from the leaders, not promoted
 
     @property
     def done(self) -> bool:

@@ -3,6 +3,8 @@
 Both sides have the same model, space, starting designs, longest budget and validation windows. Optuna has as many
 candidates as search=standard. Ours is that search, and then refines until it has the score or has taken as long as
 Optuna. Both clocks start once the processes are ready.
+
+Those are single networks. The ensemble that search=standard would deliver is scored as well, on the same windows.
 """
 
 import math
@@ -22,9 +24,12 @@ from benchmarks.team import Team
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 from threadpoolctl import threadpool_limits
 
+from forecaster.data.arrays import thin
+from forecaster.final.stage import Member
 from forecaster.runs.journal import Journal
 from forecaster.search.loop import Search, build_optimizer
-from forecaster.search.trials import Trial
+from forecaster.search.options import BATCH
+from forecaster.search.trials import Trial, ranked
 from forecaster.training.pool import Pool
 
 History = list[tuple[float, float]]  # seconds, and a score at the full budget
@@ -48,7 +53,10 @@ def measure(name: str, data: Path, seeds: int, cores: int, team: Team) -> None:
             team.load(task.stage.task)
             theirs = _optuna(task, seed, Path(scratch), team, processes)
             goal, ended = min(score for _, score in theirs), max(when for when, _ in theirs)
-            ours = _ours(task, seed, Journal(Path(scratch, "state"), pool), goal, ended)
+            journal = Journal(Path(scratch, "state"), pool)
+            finished = _ours(task, seed, journal, goal, ended)
+            ensemble_ready, ensemble_score = _ensemble(task, journal, finished)
+        ours = [(when, trial.score) for trial, when in finished.items()]
         row = {
             "Seed": seed,
             "Optuna's score": f"{goal:.5f}",
@@ -57,6 +65,8 @@ def measure(name: str, data: Path, seeds: int, cores: int, team: Team) -> None:
             "Our score": f"{min(score for _, score in ours):.5f}",
             "We reached its score (s)": _reached(ours, goal),
             "Our full trainings": len(ours),
+            "Standard ensemble's score": f"{ensemble_score:.5f}",
+            "Ready after (s)": ensemble_ready,
         }
         rows.append(progress(row))
     show(f"Same goal on {name}, {pool.hardware.name}, Optuna in {processes} processes", rows)
@@ -69,19 +79,32 @@ def _reached(history: History, goal: float) -> float:
     return min((when for when, score in history if score <= goal), default=math.inf)
 
 
-def _ours(task: Development, seed: int, journal: Journal, goal: float, seconds: float) -> History:
-    options, history, began = task.settings.search, [], time.time()
+def _ours(task: Development, seed: int, journal: Journal, goal: float, seconds: float) -> dict[Trial, float]:
+    """When each training of the last round ended. The standard search always runs to its end."""
+    options, finished, began = task.settings.search, {}, time.time()
 
     def record(trial: Trial) -> None:
-        if trial.round == len(options.epochs) - 1:
-            history.append((time.time() - began, trial.score))
-            if trial.score <= goal or time.time() - began > seconds:
-                raise _Over
+        if trial.round < len(options.epochs) - 1:
+            return
+        finished[trial] = time.time() - began
+        enough = min(one.score for one in finished) <= goal or finished[trial] > seconds
+        if enough and sum(not one.refined for one in finished) == options.finalists + options.byes_given:
+            raise _Over
 
     optimizer = build_optimizer(task.settings.optimizer, task.candidates, options, seed)
     with suppress(_Over), threadpool_limits(1):  # as in a run
         Search(task.stage.task, options, seed, journal, record).run(task.candidates, optimizer)
-    return history
+    return finished
+
+
+def _ensemble(task: Development, journal: Journal, finished: dict[Trial, float]) -> tuple[float, float]:
+    """When the unrefined finalists had been trained, and the validation score of their ensemble."""
+    options, data = task.settings.search, task.stage.task
+    finalists = ranked([trial for trial in finished if not trial.refined], len(options.epochs) - 1)
+    members = [Member(one.candidate.design, journal.weights(one.trainings[0].key), {}) for one in finalists]
+    _, checks = options.budget(len(options.epochs) - 1, len(data.train), BATCH)
+    _, score = task.choose(task.errors(journal.pool, members, thin(data.val, checks.windows)))
+    return max(finished[trial] for trial in finalists), score
 
 
 def _optuna(task: Development, seed: int, scratch: Path, team: Team, processes: int) -> History:
@@ -110,7 +133,7 @@ def _study(scratch: Path, task: Development, seed: int) -> optuna.Study:
 
 def _work(loop: PlainLoop, scratch: Path, task: Development, seed: int) -> None:
     options = task.settings.search
-    course, checks = options.budget(len(options.epochs) - 1, len(task.stage.task.train), 64)
+    course, checks = options.budget(len(options.epochs) - 1, len(task.stage.task.train), BATCH)
 
     def objective(trial: optuna.Trial) -> float:
         values = {name: _suggest(trial, name, task.settings.model[name]) for name in task.candidates.space.dimensions}

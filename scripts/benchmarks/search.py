@@ -13,10 +13,7 @@ from joblib import cpu_count
 from scipy.stats import spearmanr, wilcoxon
 
 from forecaster.config import compose
-from forecaster.data.arrays import following
-from forecaster.evaluation.ensemble import choose_members
-from forecaster.evaluation.intervals import horizons_spanned
-from forecaster.final.stage import Member, each_forecast
+from forecaster.final.stage import Member
 from forecaster.runs.journal import Journal
 from forecaster.search.loop import Search, build_optimizer
 from forecaster.search.trials import varied
@@ -102,13 +99,8 @@ def _value(name: str, task: Development, table: pd.DataFrame, journal: Journal) 
 
     def held_out(finalists: pd.DataFrame) -> float:
         members = [Member(row.design, journal.weights(row.key), {}) for row in finalists.itertuples()]
-        val, later = (
-            np.array(each_forecast(journal.pool, data, members, at)) - data.arrays.targets[following(at, data.horizon)]
-            for at in (data.val, task.held_out)
-        )
-        shares, _ = choose_members(
-            list(val), task.settings.final.ensemble, horizons_spanned(data.val, task.stage.window)
-        )
+        val, later = (task.errors(journal.pool, members, at) for at in (data.val, task.held_out))
+        shares, _ = task.choose(val)
         return float(np.nanmean(np.average(later[list(shares)], 0, list(shares.values())) ** 2))
 
     return {

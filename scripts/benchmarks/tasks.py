@@ -10,13 +10,17 @@ import numpy as np
 import pandas as pd
 
 from forecaster.config import compose
+from forecaster.data.arrays import following
 from forecaster.data.load import load
 from forecaster.data.split import TEST, TRAIN, VAL, origins, plan
-from forecaster.final.stage import Stage
+from forecaster.evaluation.ensemble import choose_members
+from forecaster.evaluation.intervals import horizons_spanned
+from forecaster.final.stage import Member, Stage, each_forecast
 from forecaster.models.design import Design
 from forecaster.overrides import spell
 from forecaster.search.candidates import Candidates
 from forecaster.settings import Settings
+from forecaster.training.pool import Pool
 
 
 def _task(file: str, target: Any, lookback: Any = "auto", horizon: int = 24, **more: Any) -> dict[str, Any]:
@@ -83,6 +87,17 @@ class Development:
     def random_designs(self, count: int) -> list[Design]:
         points = np.random.default_rng(0).random((count, len(self.candidates.space.dimensions)))
         return [self.candidates.at(point).design for point in points]
+
+    def errors(self, pool: Pool, members: list[Member], at: np.ndarray) -> np.ndarray:
+        """[members, origins, horizon, targets], in the units of the search's scores."""
+        data = self.stage.task
+        actual = data.arrays.targets[following(at, data.horizon)]
+        return (np.array(each_forecast(pool, data, members, at)) - actual) * data.units
+
+    def choose(self, errors: np.ndarray) -> tuple[dict[int, float], float]:
+        """The ensemble's shares and score, from its entrants' validation errors."""
+        horizons = horizons_spanned(self.stage.task.val, self.stage.window)
+        return choose_members(list(errors), self.settings.final.ensemble, horizons)
 
 
 def progress(row: dict[str, Any]) -> dict[str, Any]:
