@@ -18,6 +18,7 @@ REACH = 8.0  # scores are nearly independent once this many choices differ
 KINSHIP_POWER = 0.15  # a round's scores correlate with those of one k times as long by k to minus this power
 NOISE, NOISE_POWER = 0.16, 1 / 3  # between seeds, against the spread between candidates; it grows in shorter rounds
 CURIOSITY = 0.5  # standard deviations in favour of an untried child
+PATIENCE_SHARE = 0.25  # of the search's; a child that has stopped improving seldom repays what a new one would
 TINY = 1e-30  # a perfect score has no logarithm
 
 
@@ -34,9 +35,8 @@ class Refinement:
 
     @property
     def bars(self) -> Bars:
-        """A child stops at the first check at which it is behind every leader."""
-        enough = len(self.leaders) == LEADERS and self.leaders[0].epochs == self.epochs
-        return tuple(self.curves.max(0).tolist()) if enough else ()
+        """A child stops at the first check at which it is behind most leaders."""
+        return tuple(np.median(self.curves, 0).tolist()) if self.leaders[0].epochs == self.epochs else ()
 
     def propose(self, space: Space, running: Sequence[Trial], rng: np.random.Generator) -> np.ndarray:
         """A point of the unit cube."""
