@@ -33,7 +33,7 @@ from forecaster.search.trials import Trial, ranked
 from forecaster.training.pool import Pool
 
 History = list[tuple[float, float]]  # seconds, and a score at the full budget
-MOST_REFINED = 200
+MOST_REFINED = 10_000  # so that the clock ends our side
 
 
 class _Over(Exception):
