@@ -2,18 +2,21 @@
 
 The ladder trains the same candidates at every budget of search=standard. It shows how well coarse scores predict full
 ones, and what coarse-to-fine finds for its cost. The race gives each optimizer the same coarse round.
+The third part shows what refinement adds to the standard search.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from benchmarks.tasks import SINGLE_SITE, Development, overrides, parser, show
+from benchmarks.tasks import SINGLE_SITE, Development, overrides, parser, progress, show
 from joblib import cpu_count
 from scipy.stats import spearmanr, wilcoxon
 
 from forecaster.config import compose
 from forecaster.final.stage import Member
+from forecaster.models.design import Design
 from forecaster.runs.journal import Journal
 from forecaster.search.loop import Search, build_optimizer
 from forecaster.search.trials import varied
@@ -22,13 +25,15 @@ from forecaster.training.pool import Pool
 
 RESEEDED = 6  # candidates that are trained with a second seed too
 OPTIMIZERS = ("random", "ooa", "gjo", "gwo", "cpo", "pso", "tpe")
+REFINED = 30
+PARTS = ("ladder", "race", "refine")
 
 
 def main(arguments: list[str]) -> None:
     command = parser(__doc__, SINGLE_SITE)
-    command.add_argument("--parts", nargs="+", choices=("ladder", "race"), default=("ladder", "race"))
+    command.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     options = command.parse_args(arguments)
-    fidelity, value, races = [], [], []
+    fidelity, value, races, refinements = [], [], [], []
     with Pool(options.device, None, cpu_count()) as pool:
         for name in options.tasks:
             task, folder = Development.of(name, options.data), options.output / "search" / name
@@ -42,6 +47,11 @@ def main(arguments: list[str]) -> None:
                 for seed in range(options.seeds):
                     result = _race(task, entry, seed, Journal(folder / f"race_{seed}", pool))
                     races.append({"task": name, "seed": seed, "optimizer": optimizer, **result})
+            for seed in range(options.seeds) if "refine" in options.parts else ():
+                gains = _refinement(task, seed, Journal(folder / f"refine_{seed}", pool))
+                refinements.append(progress({"Task": name, "Seed": seed, **gains}))
+    if refinements:
+        show(f"search.refine={REFINED} against the standard search alone", refinements)
     if fidelity:
         show("How well coarse scores predict full ones", fidelity)
         show("Coarse-to-fine beside training every candidate in full, and beside no search", value)
@@ -87,7 +97,7 @@ def _fidelity(name: str, table: pd.DataFrame) -> list[dict[str, Any]]:
 
 
 def _value(name: str, task: Development, table: pd.DataFrame, journal: Journal) -> dict[str, Any]:
-    options, data = task.settings.search, task.stage.task
+    options = task.settings.search
     rounds = [rows.set_index("candidate") for _, rows in table.query("repeat == 0").groupby("epochs")]
     full, byes = rounds[-1], list(range(options.byes_given))
     alive, cost = list(full.index), full.steps[byes].sum()
@@ -98,10 +108,7 @@ def _value(name: str, task: Development, table: pd.DataFrame, journal: Journal) 
     trained = full.loc[[*trained.index, *byes]].sort_values("score")
 
     def held_out(finalists: pd.DataFrame) -> float:
-        members = [Member(row.design, journal.weights(row.key), {}) for row in finalists.itertuples()]
-        val, later = (task.errors(journal.pool, members, at) for at in (data.val, task.held_out))
-        shares, _ = task.choose(val)
-        return float(np.nanmean(np.average(later[list(shares)], 0, list(shares.values())) ** 2))
+        return _held_out(task, journal, zip(finalists.design, finalists.key, strict=True))
 
     return {
         "Task": name,
@@ -112,6 +119,31 @@ def _value(name: str, task: Development, table: pd.DataFrame, journal: Journal) 
         "Held out: coarse-to-fine": held_out(trained),
         "full ": held_out(full.nsmallest(len(trained), "score")),
         "none ": held_out(full.loc[[0]]),
+    }
+
+
+def _held_out(task: Development, journal: Journal, finalists: Iterable[tuple[Design, str]]) -> float:
+    """The MSE of the ensemble that these designs and journal keys make, best first."""
+    members = [Member(design, journal.weights(key), {}) for design, key in finalists]
+    val, later = (task.errors(journal.pool, members, at) for at in (task.stage.task.val, task.held_out))
+    shares, _ = task.choose(val)
+    return float(np.nanmean(np.average(later[list(shares)], 0, list(shares.values())) ** 2))
+
+
+def _refinement(task: Development, seed: int, journal: Journal) -> dict[str, str]:
+    options = task.settings.search.model_copy(update={"refine": REFINED})
+    search = Search(task.stage.task, options, seed, journal, lambda trial: None)
+    refined = search.run(task.candidates, build_optimizer(task.settings.optimizer, task.candidates, options, seed))
+    standard = [trial for trial in refined if not trial.refined]
+    before, after = (
+        _held_out(task, journal, [(trial.candidate.design, trial.trainings[0].key) for trial in finalists])
+        for finalists in (standard, refined)
+    )
+    standard_cost = sum(trial.windows for trial in search.finished if not trial.refined)
+    return {
+        "Winner, validation": f"{refined[0].score / standard[0].score - 1:+.1%}",
+        "Ensemble, held out": f"{after / before - 1:+.1%}",
+        "Cost": f"{sum(trial.windows for trial in search.finished) / standard_cost:.1f}×",
     }
 
 
