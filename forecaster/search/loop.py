@@ -19,7 +19,7 @@ from forecaster.runs.journal import Journal
 from forecaster.search.candidates import Candidate, Candidates
 from forecaster.search.optimizers.base import Optimizer
 from forecaster.search.options import SearchOptions
-from forecaster.search.refinement import PATIENCE_SHARE, Refinement
+from forecaster.search.refinement import Refinement
 from forecaster.search.trials import Training, Trial, ranked, varied
 from forecaster.training.jobs import Bars, Task, Train
 
@@ -95,15 +95,14 @@ class Search:
     def _refine(self, candidates: Candidates, last: int) -> None:
         """A population of candidates is in training at any time. When the oldest ends, another takes its place."""
         options, rng = self.options, np.random.default_rng([self.seed, last])
-        self._await(list(self._pending))  # a child that is bred from short rounds alone is mostly wasted
-        told, running = sorted(self._trials, key=lambda trial: trial.round), deque[Trial]()
-        if all(trial.problem for trial in told):
-            return
+        told = sorted(self._trials, key=lambda trial: trial.round)
+        running = deque(reversed([told.pop() for _ in range(min(options.sizes[last], options.population - 1))]))
+        self._await(told)
         for _ in range(options.refine):
-            if len(running) == options.population:
+            while running and (len(running) >= options.population or all(trial.problem for trial in told)):
                 self._await([running[0]])
                 told.append(running.popleft())
-            if told[-1].timed_out and told[-1].round == last:
+            if all(trial.problem for trial in told) or (told[-1].timed_out and told[-1].round == last):
                 return
             refinement = Refinement(told, options.epochs[last])
             child = candidates.at(refinement.propose(candidates.space, running, rng))
@@ -147,8 +146,6 @@ class Search:
 
     def _train(self, candidate: Candidate, round_: int, repeat: int, priority: int, bars: Bars) -> Training:
         course, checks = self.options.budget(round_, len(self.task.train), candidate.design.batch)
-        if bars and checks.patience:
-            checks = checks.model_copy(update={"patience": math.ceil(checks.patience * PATIENCE_SHARE)})
         seed = candidate.seed(self.seed, repeat)
         # However short the time, the very first candidate leaves something to retrain and test.
         job = Train(candidate.design, seed, course, checks, self._deadlines[round_], not self._started, bars)

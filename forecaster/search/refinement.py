@@ -12,13 +12,12 @@ from forecaster.search.space import Space
 from forecaster.search.trials import Trial, ranked
 from forecaster.training.jobs import Bars
 
-LEADERS, CHILDREN, MUTATIONS, JITTER = 5, 256, 3, 0.05
+LEADERS, CHILDREN, MUTATIONS, JITTER = 5, 256, 1.5, 0.05
 REMEMBERED = 512  # the latest scores; the cost of a proposal grows with the cube of their number
 REACH = 8.0  # scores are nearly independent once this many choices differ
 KINSHIP_POWER = 0.15  # a round's scores correlate with those of one k times as long by k to minus this power
 NOISE, NOISE_POWER = 0.16, 1 / 3  # between seeds, against the spread between candidates; it grows in shorter rounds
-CURIOSITY = 1.0  # standard deviations in favour of an untried child
-PATIENCE_SHARE = 0.25  # of the search's; a child that has stopped improving seldom repays what a new one would
+CURIOSITY = 0.5  # standard deviations in favour of an untried child
 TINY = 1e-30  # a perfect score has no logarithm
 
 
@@ -35,8 +34,9 @@ class Refinement:
 
     @property
     def bars(self) -> Bars:
-        """A child stops at the first check at which it is behind every leader. The best often start slowly."""
-        return tuple(self.curves.max(0).tolist()) if self.leaders[0].epochs == self.epochs else ()
+        """A child stops at the first check at which it is behind every leader."""
+        enough = len(self.leaders) == LEADERS and self.leaders[0].epochs == self.epochs
+        return tuple(self.curves.max(0).tolist()) if enough else ()
 
     def propose(self, space: Space, running: Sequence[Trial], rng: np.random.Generator) -> np.ndarray:
         """A point of the unit cube."""

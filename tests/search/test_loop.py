@@ -80,7 +80,6 @@ def test_refinement_finds_what_short_rounds_cannot_whatever_the_order_of_arrival
     pd.testing.assert_frame_equal(first.rows, second.rows)
     assert first.rows.groupby("round").size().tolist() == [24, 8, 45]
     assert 1 < first.finalists[0].score < first.jobs[-1].bars[0] < first.jobs[-30].bars[0]
-    assert [job.checks.patience for job in first.jobs[-41:]] == [4] + [1] * 40
     unrefined = search(tmp_path / "unrefined", "search.byes=2", formula=bowl).finalists
     assert first.finalists[0].score < 1.003 < 1.02 < unrefined[0].score
     # Its best join the other finalists, and displace none.
