@@ -1,27 +1,19 @@
 """Everything that needs validation rows, decided before the retrain uses them up."""
 
-import math
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from forecaster.data.arrays import following, thin
-from forecaster.evaluation.confidence import confidence
-from forecaster.evaluation.ensemble import Blend, choose_members
+from forecaster.data.arrays import thin
 from forecaster.evaluation.intervals import FEW_HORIZONS, Intervals, horizons_spanned
-from forecaster.evaluation.significance import periods_of
-from forecaster.final.stage import Member, Stage, each_forecast
+from forecaster.final.selection import select
+from forecaster.final.stage import Member, Stage
 from forecaster.runs.journal import Journal
-from forecaster.runs.tables import window_columns
 from forecaster.search.trials import Training, Trial
 from forecaster.settings import FinalOptions
 from forecaster.training.jobs import Explain, Explanation
-from forecaster.training.pool import Crash, Pool
+from forecaster.training.pool import Crash
 
-VALIDATION_WINDOWS, VALIDATION_VALUES = 16_384, 2**23
 EXPLAINED_SAMPLES, EXPLAINED_VALUES, EXPLAINED_INPUTS, ATTENTION_WINDOWS = 512, 2**22, 40, 96
 NARROW_FIELD = 0.6
 
@@ -52,17 +44,10 @@ def settle(finalists: list[Trial], stage: Stage, journal: Journal, options: Fina
     question = _question(stage, winner.member)
     explanation = journal.pool.submit(task, question)
 
-    values = task.horizon * task.arrays.columns.targets
-    at = thin(task.val, min(VALIDATION_WINDOWS, max(64, VALIDATION_VALUES // values)))
-    forecasts = each_forecast(journal.pool, task, [entrant.member for entrant in entrants], at)
-    actual = task.arrays.targets[following(at, task.horizon)]
-    if options.shrink:
-        entrants, forecasts = _shrunk(entrants, forecasts, actual, at, stage, journal.pool)
-    errors = [(forecast - actual) * task.units for forecast in forecasts]
-    shares, score = choose_members(errors, options.ensemble, horizons_spanned(task.val, stage.window))
-    scaling = stage.encoder.target_scaling(stage.timeline, stage.timeline.series[at])
-    blend = Blend.of([forecasts[pick] for pick in shares], list(shares.values())).unscaled(*scaling)
-    chosen = [replace(entrants[pick], member=replace(entrants[pick].member, share=shares[pick])) for pick in shares]
+    selection = select([entrant.member for entrant in entrants], stage, journal.pool, options)
+    chosen = [replace(entrants[pick], member=member) for pick, member in selection.members.items()]
+    at = selection.origins
+    blend = selection.blend.unscaled(*stage.encoder.target_scaling(stage.timeline, stage.timeline.series[at]))
     # From the members' lookback and not the search's, so that best.yaml gives the same intervals again.
     seen = stage.window.model_copy(update={"longest": max(one.member.design.lookback for one in chosen)})
     intervals = Intervals.calibrate(stage.timeline, at, blend, seen, options.interval)
@@ -74,25 +59,7 @@ def settle(finalists: list[Trial], stage: Stage, journal: Journal, options: Fina
         answer, notes = Explanation(None, None, {}), [f"Attention and the inputs' importance are missing: {crash}"]
     if horizons_spanned(at, stage.window) < FEW_HORIZONS:
         notes.append(f"The validation period has only {len(at)} windows, so the intervals are a rough guide.")
-    return Settlement(chosen, score, intervals, _diagnostics(stage, chosen, question, answer), notes)
-
-
-def _shrunk(
-    entrants: list[Chosen], forecasts: list[np.ndarray], actual: np.ndarray, at: np.ndarray, stage: Stage, pool: Pool
-) -> tuple[list[Chosen], list[np.ndarray]]:
-    """Each entrant and its validation forecasts, moved back towards its starting point as far as the evidence asks."""
-    task, periods = stage.task, periods_of(pd.DataFrame(window_columns(stage.timeline, at)))
-    overlap = math.ceil(task.horizon * len(at) / (len(task.val) * stage.window.stride))
-    starts = each_forecast(pool, task, [entrant.member.believing(0) for entrant in entrants], at)
-    members, blended = [], []
-    for entrant, start, forecast in zip(entrants, starts, forecasts, strict=True):
-        kept = 1.0
-        if entrant.member.design.starts_as_baseline:
-            before, after = ((values - actual) * task.units for values in (start, forecast))
-            kept = confidence(before, after, overlap, periods, horizons_spanned(task.val, stage.window))
-        members.append(replace(entrant, member=entrant.member.believing(kept)))
-        blended.append(start + kept * (forecast - start))
-    return members, blended
+    return Settlement(chosen, selection.score, intervals, _diagnostics(stage, chosen, question, answer), notes)
 
 
 def _question(stage: Stage, member: Member) -> Explain:

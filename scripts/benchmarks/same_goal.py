@@ -19,21 +19,19 @@ import numpy as np
 import optuna
 from benchmarks.same_work import BRIEF, warm_up
 from benchmarks.stock import PlainLoop
-from benchmarks.tasks import Development, progress, show
+from benchmarks.tasks import Development, progress, show, stored
 from benchmarks.team import Team
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 from threadpoolctl import threadpool_limits
 
 from forecaster.data.arrays import thin
-from forecaster.final.stage import Member
 from forecaster.runs.journal import Journal
 from forecaster.search.loop import Search, build_optimizer
-from forecaster.search.options import BATCH
+from forecaster.search.options import BATCH, MAX_TRIALS
 from forecaster.search.trials import Trial, ranked
 from forecaster.training.pool import Pool
 
 History = list[tuple[float, float]]  # seconds, and a score at the full budget
-MOST_REFINED = 10_000  # so that the clock ends our side
 
 
 class _Over(Exception):
@@ -41,7 +39,7 @@ class _Over(Exception):
 
 
 def measure(name: str, data: Path, seeds: int, cores: int, team: Team) -> None:
-    task, rows = Development.of(name, data, **{"search.refine": MOST_REFINED}), []
+    task, rows = Development.of(name, data, **{"search.refine": MAX_TRIALS}), []  # the clock ends our side
     designs = task.random_designs(2 * max(team.sizes))
     team.load(task.stage.task)
     team.warm_up(designs)
@@ -101,9 +99,8 @@ def _ensemble(task: Development, journal: Journal, finished: dict[Trial, float])
     """When the unrefined finalists had been trained, and the validation score of their ensemble."""
     options, data = task.settings.search, task.stage.task
     finalists = ranked([trial for trial in finished if not trial.refined], len(options.epochs) - 1)
-    members = [Member(one.candidate.design, journal.weights(one.trainings[0].key), {}) for one in finalists]
     _, checks = options.budget(len(options.epochs) - 1, len(data.train), BATCH)
-    _, score = task.choose(task.errors(journal.pool, members, thin(data.val, checks.windows)))
+    score = task.ensemble_error(journal, stored(finalists), thin(data.val, checks.windows))
     return max(finished[trial] for trial in finalists), score
 
 

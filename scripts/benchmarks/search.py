@@ -5,18 +5,15 @@ ones, and what coarse-to-fine finds for its cost. The race gives each optimizer 
 The third part shows what refinement adds to the standard search.
 """
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from benchmarks.tasks import SINGLE_SITE, Development, overrides, parser, progress, show
+from benchmarks.tasks import SINGLE_SITE, Development, overrides, parser, progress, show, stored
 from joblib import cpu_count
 from scipy.stats import spearmanr, wilcoxon
 
 from forecaster.config import compose
-from forecaster.final.stage import Member
-from forecaster.models.design import Design
 from forecaster.runs.journal import Journal
 from forecaster.search.loop import Search, build_optimizer
 from forecaster.search.trials import varied
@@ -108,7 +105,7 @@ def _value(name: str, task: Development, table: pd.DataFrame, journal: Journal) 
     trained = full.loc[[*trained.index, *byes]].sort_values("score")
 
     def held_out(finalists: pd.DataFrame) -> float:
-        return _held_out(task, journal, zip(finalists.design, finalists.key, strict=True))
+        return task.ensemble_error(journal, zip(finalists.design, finalists.key, strict=True), task.held_out)
 
     return {
         "Task": name,
@@ -122,23 +119,12 @@ def _value(name: str, task: Development, table: pd.DataFrame, journal: Journal) 
     }
 
 
-def _held_out(task: Development, journal: Journal, finalists: Iterable[tuple[Design, str]]) -> float:
-    """The MSE of the ensemble that these designs and journal keys make, best first."""
-    members = [Member(design, journal.weights(key), {}) for design, key in finalists]
-    val, later = (task.errors(journal.pool, members, at) for at in (task.stage.task.val, task.held_out))
-    shares, _ = task.choose(val)
-    return float(np.nanmean(np.average(later[list(shares)], 0, list(shares.values())) ** 2))
-
-
 def _refinement(task: Development, seed: int, journal: Journal) -> dict[str, str]:
     options = task.settings.search.model_copy(update={"refine": REFINED})
     search = Search(task.stage.task, options, seed, journal, lambda trial: None)
     refined = search.run(task.candidates, build_optimizer(task.settings.optimizer, task.candidates, options, seed))
     standard = [trial for trial in refined if not trial.refined]
-    before, after = (
-        _held_out(task, journal, [(trial.candidate.design, trial.trainings[0].key) for trial in finalists])
-        for finalists in (standard, refined)
-    )
+    before, after = (task.ensemble_error(journal, stored(trials), task.held_out) for trials in (standard, refined))
     standard_cost = sum(trial.windows for trial in search.finished if not trial.refined)
     return {
         "Winner, validation": f"{refined[0].score / standard[0].score - 1:+.1%}",

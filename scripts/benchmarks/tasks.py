@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,14 +14,14 @@ from forecaster.config import compose
 from forecaster.data.arrays import following
 from forecaster.data.load import load
 from forecaster.data.split import TEST, TRAIN, VAL, origins, plan
-from forecaster.evaluation.ensemble import choose_members
-from forecaster.evaluation.intervals import horizons_spanned
-from forecaster.final.stage import Member, Stage, each_forecast
+from forecaster.final.selection import select
+from forecaster.final.stage import Ensemble, Member, Stage
 from forecaster.models.design import Design
 from forecaster.overrides import spell
+from forecaster.runs.journal import Journal
 from forecaster.search.candidates import Candidates
+from forecaster.search.trials import Trial
 from forecaster.settings import Settings
-from forecaster.training.pool import Pool
 
 
 def _task(file: str, target: Any, lookback: Any = "auto", horizon: int = 24, **more: Any) -> dict[str, Any]:
@@ -88,16 +89,17 @@ class Development:
         points = np.random.default_rng(0).random((count, len(self.candidates.space.dimensions)))
         return [self.candidates.at(point).design for point in points]
 
-    def errors(self, pool: Pool, members: list[Member], at: np.ndarray) -> np.ndarray:
-        """[members, origins, horizon, targets], in the units of the search's scores."""
-        data = self.stage.task
-        actual = data.arrays.targets[following(at, data.horizon)]
-        return (np.array(each_forecast(pool, data, members, at)) - actual) * data.units
+    def ensemble_error(self, journal: Journal, finalists: Iterable[tuple[Design, str]], at: np.ndarray) -> float:
+        """The MSE of the ensemble that a run would make of these designs and journal keys, which come best first."""
+        data, entrants = self.stage.task, [Member(design, journal.weights(key), {}) for design, key in finalists]
+        members = select(entrants, self.stage, journal.pool, self.settings.final).members
+        blend = Ensemble(list(members.values()), self.stage.encoder, self.stage.window).forecast(journal.pool, data, at)
+        errors = (blend.mean - data.arrays.targets[following(at, data.horizon)]) * data.units
+        return float(np.nanmean(errors**2))
 
-    def choose(self, errors: np.ndarray) -> tuple[dict[int, float], float]:
-        """The ensemble's shares and score, from its entrants' validation errors."""
-        horizons = horizons_spanned(self.stage.task.val, self.stage.window)
-        return choose_members(list(errors), self.settings.final.ensemble, horizons)
+
+def stored(trials: Iterable[Trial]) -> list[tuple[Design, str]]:
+    return [(trial.candidate.design, trial.trainings[0].key) for trial in trials]
 
 
 def progress(row: dict[str, Any]) -> dict[str, Any]:
