@@ -3,9 +3,11 @@
 import random
 from itertools import count
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from forecaster.kernels.cpu.tape import on_host
 from forecaster.kernels.modes import LARGEST_TRITON_BUFFER, stock_only, triton_operators
 
 POOL_OFFSETS = 1 << 16  # how many different masks one pool holds
@@ -38,7 +40,7 @@ class Noise:
         self.key.add_(1)
 
     def pooled_mask(self, rate: float, like: Tensor) -> Tensor:
-        """A mask for the CPU, where drawing one costs more than the layer: a view into a pool, at a random offset."""
+        """A mask for the CPU, where drawing one costs more than the layer: a run from a pool, at a random offset."""
         size, dtype = like.numel(), like.dtype
         pool = self._pools.get((rate, dtype, size))
         if pool is None:
@@ -46,8 +48,10 @@ class Noise:
             draws = words.random_(-(2**63), None, generator=self.generator).view(torch.int16)
             kept = draws >= min(round(rate * LEVELS), LEVELS - 1) - LEVELS // 2
             pool = self._pools[rate, dtype, size] = kept.to(dtype).div_(1 - rate)
-        strides = torch.empty_like(like).stride()  # the same memory order, without any gaps
-        return pool.as_strided(like.shape, strides, self._random.randrange(POOL_OFFSETS))
+        offset = np.empty(1, np.int64)  # read through a tensor, so that a replayed step sees it change
+        on_host(lambda: offset.fill(self._random.randrange(POOL_OFFSETS)))
+        run = pool.unfold(0, size, 1).index_select(0, torch.from_numpy(offset))
+        return run.as_strided(like.shape, torch.empty_like(like).stride())  # the same memory order, without any gaps
 
 
 class Dropout(nn.Module):
@@ -63,7 +67,7 @@ class Dropout(nn.Module):
         return self.training and self.rate > 0
 
     def mask(self, like: Tensor) -> Tensor:
-        """Zero for a dropped value and 1 / (1 - rate) for a kept one. It may be a view: do not write to it."""
+        """Zero for a dropped value and 1 / (1 - rate) for a kept one."""
         if self.noise and not stock_only.get():
             if "dropout" in triton_operators.get(like.device, ()) and 0 < like.numel() < LARGEST_TRITON_BUFFER:
                 from forecaster.kernels.gpu import dropout

@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from forecaster.models.network import Network
 from forecaster.training.jobs import Task
 from forecaster.training.lane import Lane, Processor, Work
 from forecaster.training.learner import Learner
@@ -62,7 +61,7 @@ class CudaLane(Lane):
     def enter(self) -> None:
         torch.cuda.set_stream(self.stream)
 
-    def stepper(self, learner: Learner) -> Callable[[], None]:
+    def stepper(self, learner: Learner, steps: int) -> Callable[[], None]:
         def step() -> None:
             if self.graph is not None:
                 return self.graph.replay()
@@ -107,7 +106,7 @@ def first_step(learner: Learner, anchor: torch.cuda.CUDAGraph) -> torch.cuda.CUD
     """Take a step, and return the graph that takes the next."""
     # A network that calls F.dropout draws from the default generator, which must not be shared between candidates.
     torch.cuda.default_generators[torch.cuda.current_device()].graphsafe_set_state(learner.noise.generator)
-    if type(learner.model.core) is not Network:  # a plug-in may set things up in its first call
+    if learner.has_plug_in:  # a plug-in may set things up in its first call
         learner.step()
         return capture(learner.step, anchor)
     graph = capture(learner.step, anchor)

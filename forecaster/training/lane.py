@@ -2,14 +2,18 @@
 
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from forecaster.kernels.cpu.tape import record
 from forecaster.training.jobs import Task
 from forecaster.training.learner import Learner
 from forecaster.training.windows import Windows
+
+STEPS_WORTH_RECORDING = 40  # a recording costs as much as about 15 replays save
 
 type Work[Result] = Generator[None, None, Result]
 
@@ -22,8 +26,11 @@ class Lane:
     def enter(self) -> None:
         """Called before each turn of the lane's job."""
 
-    def stepper(self, learner: Learner) -> Callable[[], None]:
-        return learner.step
+    def stepper(self, learner: Learner, steps: int) -> Callable[[], None]:
+        """What to call for each of at most so many steps."""
+        if learner.has_plug_in or steps < STEPS_WORTH_RECORDING:  # a plug-in's Python may differ from step to step
+            return learner.step
+        return partial(next, _replayed(learner.step))
 
     def pace(self) -> Work[None]:
         """Called after each step."""
@@ -58,3 +65,12 @@ class Processor:
     def make_room(self, running: int) -> bool:
         """Whether one more job may start beside those that are running. A job alone always may."""
         return True
+
+
+def _replayed(step: Callable[[], None]) -> Work[None]:
+    step()  # the first one also makes dropout's pools
+    yield
+    replay = record(step)
+    while True:
+        yield
+        replay()

@@ -1,7 +1,7 @@
 """One candidate's model, optimizer state and training step.
 
-The step never talks to the host, so the same code runs eagerly on a CPU and as a CUDA graph. All parameters are views
-into one flat tensor, which makes clipping, Adam and weight averaging one operation each.
+The step never talks to the host, so it can be replayed from a tape on a CPU and as a CUDA graph. All parameters are
+views into one flat tensor, which makes clipping, Adam and weight averaging one operation each.
 """
 
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ from torch.optim.adam import adam
 
 from forecaster.kernels import Noise, mixed_precision
 from forecaster.models.forecaster import Forecaster
+from forecaster.models.network import Network
 from forecaster.training.feed import Feed, Meal
 from forecaster.training.flat import ALIGNMENT, Layout
 from forecaster.training.jobs import Train, Weights
@@ -34,6 +35,7 @@ class Learner:
         self.model = Forecaster(design, windows.columns, windows.horizon)
         if self.model.linear is not None and design.linear == "ridge":
             self.model.linear.start.copy_(torch.from_numpy(windows.start(design).result()))
+        self.has_plug_in = type(self.model.core) is not Network
         self._flatten_parameters()
         self.model.to(device)
         self.noise = Noise(noise_seed, device)

@@ -42,7 +42,7 @@ class _Training:
     def __init__(self, job: Train, windows: Windows, lane: Lane) -> None:
         self.job, self.windows, self.lane = job, windows, lane
         self.learner = Learner(job, windows)
-        self.step = lane.stepper(self.learner)
+        self.step = lane.stepper(self.learner, job.course.steps)
         self.course, self.taken = job.course, 0
         self.curve: list[tuple[int, float | None, float]] = []
         self.best_score: float | None = None
