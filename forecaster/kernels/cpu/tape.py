@@ -87,7 +87,7 @@ class _Recorder(TorchDispatchMode):
         results = result if isinstance(result, tuple | list) else [result]
         if operator._schema.is_mutable:
             if torch.Tag.inplace_view not in operator.tags:
-                self._add(operator._op, *arguments, **keywords)
+                self._add(operator, *arguments, **keywords)
         elif not _share_memory(results[0], arguments[0]):  # a view needs no call
             self._add_new(operator, results, arguments, keywords)
         return result
@@ -106,7 +106,7 @@ class _Recorder(TorchDispatchMode):
             pass
         elif writer := _writer(operator):
             outputs = [argument.name for argument in writer._schema.arguments if argument.is_out]
-            self._add(writer._op, *arguments, **keywords, **dict(zip(outputs, results, strict=True)))
+            self._add(writer, *arguments, **keywords, **dict(zip(outputs, results, strict=True)))
         else:
             self._add(_compute_and_copy, operator, results, *arguments, **keywords)
 
