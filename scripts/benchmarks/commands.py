@@ -47,10 +47,13 @@ def measure(data: Path, device: str) -> None:
     show(f"Whole commands on {device}", rows)
 
 
+def run_command(words: list[str], folder: Path) -> list[str]:
+    return [sys.executable, "-m", "forecaster", "run", "--quiet", *words, f"hydra.run.dir={folder}"]
+
+
 def _time(name: str, words: list[str], folder: Path) -> dict[str, Any]:
-    command = [sys.executable, "-m", "forecaster", "run", "--quiet", *words, f"hydra.run.dir={folder}"]
     began, peak = time.perf_counter(), 0
-    process = psutil.Popen(command, stdout=subprocess.DEVNULL)
+    process = psutil.Popen(run_command(words, folder), stdout=subprocess.DEVNULL)
     while process.poll() is None:
         with suppress(psutil.Error):
             peak = max(peak, sum(member.memory_info().rss for member in [process, *process.children()]))

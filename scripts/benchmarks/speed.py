@@ -1,14 +1,14 @@
 """Speed beside the best alternatives, in one run. Use an otherwise idle machine."""
 
 import torch
-from benchmarks import commands, same_goal, same_work
+from benchmarks import commands, replay, same_goal, same_work, small_card
 from benchmarks.tasks import parser
 from benchmarks.team import Team
 from joblib import cpu_count
 
 from forecaster.training.pool import Pool
 
-PARTS = ("work", "goal", "commands")
+PARTS = ("work", "goal", "replay", "commands", "card")
 
 
 def main(arguments: list[str]) -> None:
@@ -22,5 +22,9 @@ def main(arguments: list[str]) -> None:
                 same_work.measure(options.data, pool, team)
         for name in options.tasks if "goal" in options.parts else []:
             same_goal.measure(name, options.data, options.seeds, cpu_count(), team)
+    if "replay" in options.parts and device == "cpu":
+        replay.measure(options.data)
     if "commands" in options.parts:
         commands.measure(options.data, device)
+    if "card" in options.parts and device != "cpu":
+        small_card.measure(options.data)
