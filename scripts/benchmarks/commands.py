@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -47,18 +48,25 @@ def measure(data: Path, device: str) -> None:
     show(f"Whole commands on {device}", rows)
 
 
-def run_command(words: list[str], folder: Path) -> list[str]:
-    return [sys.executable, "-m", "forecaster", "run", "--quiet", *words, f"hydra.run.dir={folder}"]
+def watch(words: list[str], folder: Path, gauge: Callable[[psutil.Process], int], every: float) -> tuple[float, int]:
+    """Run the command. Returns its seconds, and the highest of the readings taken every so many seconds."""
+    command = [sys.executable, "-m", "forecaster", "run", "--quiet", *words, f"hydra.run.dir={folder}"]
+    began, peak = time.perf_counter(), 0
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            peak = max(peak, gauge(process))
+        time.sleep(every)
+    return time.perf_counter() - began, peak
+
+
+def _resident_bytes(process: psutil.Process) -> int:
+    return sum(member.memory_info().rss for member in [process, *process.children()])
 
 
 def _time(name: str, words: list[str], folder: Path) -> dict[str, Any]:
-    began, peak = time.perf_counter(), 0
-    process = psutil.Popen(run_command(words, folder), stdout=subprocess.DEVNULL)
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            peak = max(peak, sum(member.memory_info().rss for member in [process, *process.children()]))
-        time.sleep(0.1)
-    total, seconds = time.perf_counter() - began, RunFolder(folder).metrics["seconds"]
+    total, peak = watch(words, folder, _resident_bytes, every=0.1)
+    seconds = RunFolder(folder).metrics["seconds"]
     return {
         "Command": name,
         "Seconds": round(total, 1),

@@ -1,13 +1,11 @@
 """A search on the whole card, and again while the benchmark holds all but 12 GB of it."""
 
-import subprocess
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
 import torch
-from benchmarks.commands import run_command
+from benchmarks.commands import watch
 from benchmarks.tasks import overrides, progress, show
 
 from forecaster.runs.folder import RunFolder
@@ -36,14 +34,11 @@ def measure(data: Path) -> None:
 
 def _run_within(words: list[str], room: float) -> dict[str, Any]:
     held = torch.empty(max(0, int(torch.cuda.mem_get_info()[0] - room)), dtype=torch.uint8, device="cuda")
-    free = least_free = torch.cuda.mem_get_info()[0]
+    free = torch.cuda.mem_get_info()[0]
     with tempfile.TemporaryDirectory() as scratch:
-        folder, began = Path(scratch, "run"), time.perf_counter()
-        process = subprocess.Popen(run_command(words, folder), stdout=subprocess.DEVNULL)
-        while process.poll() is None:
-            least_free = min(least_free, torch.cuda.mem_get_info()[0])
-            time.sleep(0.05)
-        seconds, error = time.perf_counter() - began, RunFolder(folder).metrics["test"]["mse_scaled"]
+        folder = Path(scratch, "run")
+        seconds, used = watch(words, folder, lambda _: free - torch.cuda.mem_get_info()[0], every=0.05)
+        error = RunFolder(folder).metrics["test"]["mse_scaled"]
     del held
     torch.cuda.empty_cache()
-    return {"Free (GB)": free / 1e9, "Used (GB)": (free - least_free) / 1e9, "Seconds": seconds, "MSE": repr(error)}
+    return {"Free (GB)": free / 1e9, "Used (GB)": used / 1e9, "Seconds": seconds, "MSE": repr(error)}

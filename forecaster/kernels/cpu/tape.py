@@ -1,7 +1,8 @@
 """What a CUDA graph is to a GPU: a step's arithmetic, recorded once and replayed on fixed memory.
 
-A small network's step spends about half its time in Python, autograd, views and allocations. A replay has none of them.
-The recorded work must call the same operators on the same shapes every time, and keep its state in older tensors.
+A small network's step spends about a third of its time in Python, autograd, views and allocations. A replay has none
+of them. The recorded work must call the same operators on the same shapes every time, and keep its state in older
+tensors.
 """
 
 from collections.abc import Callable, Sequence
@@ -145,7 +146,7 @@ def _compute_and_copy(operator: Any, targets: Sequence[Tensor | None], /, *argum
 
 
 def _map(kind: type, change: Callable[[Any], Any], value: Any) -> Any:
-    """As torch's tree_map_only, which would make a recording several times slower."""
+    """As torch's tree_map_only, which would make a recording take half as long again."""
     if isinstance(value, list | tuple):
         return [_map(kind, change, item) for item in value]
     if isinstance(value, dict):
