@@ -48,7 +48,7 @@ class RecentPath(nn.Module):
         self.register_buffer("movements", _trailing_means(max(1, lookback - 1), MOVEMENT_SPANS), persistent=False)
         inputs = (targets + others) * len(self.changes) + targets * len(self.movements) + others + fixed
         self.layers = nn.Sequential(
-            nn.Linear(inputs, width), nn.ReLU(), Dropout(dropout), nn.Linear(width, width), nn.ReLU()
+            nn.Linear(inputs, width), nn.ReLU(True), Dropout(dropout), nn.Linear(width, width), nn.ReLU(True)
         )
 
     def features(self, past: Tensor, others: list[Tensor], fixed: list[Tensor]) -> Tensor:
@@ -80,7 +80,7 @@ class StepDecoder(nn.Module):
     def forward(self, summary: Tensor, steps: Tensor) -> Tensor:
         """[batch, summary] and [batch, horizon, per_step] -> [batch, horizon, outputs]."""
         shift, gain = self.from_summary(summary).unsqueeze(1).chunk(2, dim=2)
-        hidden = (self.from_step(steps) + self.position + shift).relu()
+        hidden = (self.from_step(steps) + self.position + shift).relu_()
         return hidden @ (self.output.weight * (1 + gain)).transpose(1, 2)
 
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-MINUS_ONE = torch.tensor(-1.0)  # a Python number would be wrapped anew on every call
+ONE, MINUS_ONE = torch.tensor(1.0), torch.tensor(-1.0)  # a Python number would be wrapped anew on every call
 
 
 def tanh_(x: Tensor) -> Tensor:

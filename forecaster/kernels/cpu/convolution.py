@@ -1,7 +1,10 @@
 """Convolution, ReLU and dropout on a CPU.
 
-A time-major sequence [steps, batch, channels] is also one channels-last image, `steps` high and `batch` wide.
-oneDNN convolves that as it lies: nothing is reordered or padded, and its inner loops run along the batch.
+A time-major sequence [steps, batch, channels] is also a matrix with `batch` rows for each step. A tap is then one
+product of two shifted row ranges, so padding costs nothing. That is the fastest way in float32.
+
+In bfloat16 it would round the sum after every tap. There the sequence is read as one channels-last image, `steps` high
+and `batch` wide, which oneDNN convolves as it lies.
 """
 
 from typing import Any
@@ -12,30 +15,21 @@ from torch import Tensor
 from forecaster.kernels.taps import live_taps
 
 
-def as_image(x: Tensor) -> Tensor:
-    steps, batch, channels = x.shape
-    return x.as_strided((1, channels, steps, batch), (x.numel(), 1, batch * channels, channels))
-
-
-def as_sequence(image: Tensor, first: int, steps: int) -> Tensor:
-    _, channels, _, batch = image.shape
-    _, channel_stride, step_stride, batch_stride = image.stride()
-    return image.as_strided((steps, batch, channels), (step_stride, batch_stride, channel_stride), first * step_stride)
-
-
 class Convolution(torch.autograd.Function):
     """ops.convolve on a contiguous `x` of the working type. `mask` is dropout's, and implies the ReLU."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, lags: range, mask: Tensor | None) -> Tensor:
-        steps = x.shape[0]
-        live = live_taps(lags, steps)
-        lags = lags[live]
-        filters = weight[live, :, :, None].permute(1, 2, 0, 3).to(x.dtype, memory_format=torch.channels_last)
-        # torch pads both ends alike, so a one-sided kernel yields surplus rows, which are cut off without a copy.
-        padding = max(lags[0], -lags[-1])
-        image = torch.conv2d(as_image(x), filters, bias.to(x.dtype), 1, (padding, 0), (-lags.step, 1))
-        y, slope = as_sequence(image, padding - lags[0], steps), None
+        live = live_taps(lags, x.shape[0])
+        lags, filters, slope = lags[live], weight[live], None
+        if x.dtype == torch.float32:
+            y = _sum_of_taps(x, filters.mT, lags, bias)
+        else:
+            filters = filters[..., None].permute(1, 2, 0, 3).to(x.dtype, memory_format=torch.channels_last)
+            # torch pads both ends alike, so a one-sided kernel yields surplus rows, which are cut off without a copy.
+            padding = max(lags[0], -lags[-1])
+            image = torch.conv2d(_as_image(x), filters, bias.to(x.dtype), 1, (padding, 0), (-lags.step, 1))
+            y = _as_sequence(image, padding - lags[0], x.shape[0])
         if mask is not None:
             slope = torch.ops.aten.threshold_backward.default(mask, y, 0)  # the mask where y > 0, else 0
             y.mul_(slope)
@@ -46,17 +40,45 @@ class Convolution(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
         x, filters, slope = ctx.saved_tensors
-        lags, (steps, batch, _) = ctx.lags, x.shape
+        lags, dx = ctx.lags, None
         dy = (dy if slope is None else slope * dy).contiguous()
-        dx = None
-        if ctx.needs_input_grad[0]:
-            dx = as_sequence(torch.conv_transpose2d(as_image(dy), filters, dilation=(-lags.step, 1)), lags[0], steps)
+        if ctx.needs_input_grad[0] and x.dtype == torch.float32:
+            dx = _sum_of_taps(dy, filters, range(-lags.start, -lags.stop, -lags.step))
+        elif ctx.needs_input_grad[0]:
+            image = torch.conv_transpose2d(_as_image(dy), filters, dilation=(-lags.step, 1))
+            dx = _as_sequence(image, lags[0], x.shape[0])
 
-        # Each tap's gradient is one product of two shifted row ranges, so padding costs nothing.
-        rows = steps * batch
-        x_rows, dy_columns = x.view(rows, -1), dy.view(rows, -1).T
-        dweight = x.new_zeros(ctx.weight_shape)
+        dweight = x.new_empty(ctx.weight_shape).zero_()  # unlike new_zeros, a tape can repeat this in place
         for lag, dtap in zip(lags, dweight.unbind()[ctx.live], strict=True):
-            later, earlier = max(lag, 0) * batch, max(-lag, 0) * batch
-            torch.mm(dy_columns[:, later : rows - earlier], x_rows[earlier : rows - later], out=dtap)
-        return dx, dweight, dy_columns.sum(1), None, None
+            torch.mm(_rows(dy, lag).T, _rows(x, -lag), out=dtap)
+        return dx, dweight, _rows(dy, 0).sum(0), None, None
+
+
+def _rows(sequence: Tensor, skipped: int) -> Tensor:
+    """A contiguous sequence as a matrix, without so many of its first steps, or of its last if that is negative."""
+    steps, batch, width = sequence.shape
+    start = sequence.storage_offset() + max(skipped, 0) * batch * width
+    return sequence.as_strided(((steps - abs(skipped)) * batch, width), (width, 1), start)
+
+
+def _sum_of_taps(x: Tensor, filters: Tensor, lags: range, bias: Tensor | None = None) -> Tensor:
+    """y[t] = bias + the sum of x[t - lags[k]] @ filters[k]"""
+    taps, y = dict(zip(lags, filters.unbind(), strict=True)), x.new_empty((*x.shape[:2], filters.shape[2]))
+    if bias is None:
+        torch.mm(_rows(x, 0), taps.pop(0), out=_rows(y, 0))
+    else:
+        y.copy_(bias)
+    for lag, tap in taps.items():
+        _rows(y, lag).addmm_(_rows(x, -lag), tap)
+    return y
+
+
+def _as_image(x: Tensor) -> Tensor:
+    steps, batch, channels = x.shape
+    return x.as_strided((1, channels, steps, batch), (x.numel(), 1, batch * channels, channels))
+
+
+def _as_sequence(image: Tensor, first: int, steps: int) -> Tensor:
+    _, channels, _, batch = image.shape
+    _, channel_stride, step_stride, batch_stride = image.stride()
+    return image.as_strided((steps, batch, channels), (step_stride, batch_stride, channel_stride), first * step_stride)

@@ -10,15 +10,18 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from forecaster.kernels.cpu.activations import tanh_
+from forecaster.kernels.cpu.activations import ONE, tanh_
 
 # A bfloat16 product has a fixed cost that only larger states repay. Counted in multiplications per gate.
 LEAST_WORK_FOR_BFLOAT16 = 56 * 56 * 64
 
 
-def visit_order(sequence: Tensor, direction: int) -> Tensor:
-    """From time order to the order in which a direction visits the steps, or back."""
-    return sequence.flip(0) if direction else sequence
+def reorder(target: Tensor, sequence: Tensor, direction: int) -> None:
+    """Copy from time order to the order in which a direction visits the steps, or back."""
+    if direction:  # step by step, as a flip would take a second pass
+        torch._foreach_copy_(target.unbind(), sequence.unbind()[::-1])
+    else:
+        target.copy_(sequence)
 
 
 def feature_rows(buffer: Tensor, dtype: torch.dtype) -> Tensor:
@@ -45,9 +48,8 @@ class Gru(torch.autograd.Function):
         bias[:, : 2 * hidden].add_(b_hidden[:, : 2 * hidden])
         projected = torch.addmm(bias.to(x.dtype).view(-1, 1), w_input, rows.T).view(directions, -1, steps, batch)
         for direction, part in enumerate(projected.transpose(1, 2).unbind()):
-            part = visit_order(part, direction)
-            both_gates[:, direction] = part[:, : 2 * hidden]
-            proposals[:, direction] = part[:, 2 * hidden :]
+            reorder(gates[:, direction], part, direction)
+        proposals.copy_(shares)
         shares.copy_(b_hidden[:, 2 * hidden :, None].to(scan_type))
 
         states = gates.new_empty((steps + 1, directions, hidden, batch))
@@ -62,7 +64,7 @@ class Gru(torch.autograd.Function):
 
         output = x.new_empty((directions, hidden, steps, batch))
         for direction in range(directions):
-            output[direction] = visit_order(states[1:, direction], direction).transpose(0, 1)
+            reorder(output[direction].transpose(0, 1), states[1:, direction], direction)
         ctx.save_for_backward(rows, w_input, w_hidden, gates, proposals, states)
         return output.flatten(0, 1).permute(1, 2, 0)
 
@@ -73,12 +75,12 @@ class Gru(torch.autograd.Function):
         resets, updates, shares = gates.chunk(3, 2)
         dstates = torch.empty_like(proposals)
         for direction, part in enumerate(doutput.transpose(1, 2).chunk(directions, 1)):
-            dstates[:, direction] = visit_order(part, direction)
+            reorder(dstates[:, direction], part, direction)
 
         # The slope of each new state against each pre-activation. The loop turns slopes into gradients.
         dgates = torch.empty_like(gates)
         dresets, dupdates, dshares = dgates.chunk(3, 2)
-        admitted = 1 - updates
+        admitted = torch.sub(ONE, updates)
         torch.sub(states[1:], proposals, out=dupdates).mul_(admitted)
         dproposals = torch.ops.aten.tanh_backward.grad_input(admitted, proposals, grad_input=admitted)
         torch.mul(dproposals, resets, out=dshares)

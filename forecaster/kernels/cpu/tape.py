@@ -38,8 +38,11 @@ def record(work: Work) -> Work:
         return work
     arena = torch.empty(size, dtype=torch.uint8).untyped_storage()
     place = partial(_map, _Operand, lambda operand: operand.within(arena))
-    calls = [partial(function, *place(args), **place(keywords)) for function, args, keywords in recorder.calls]
+    with torch.inference_mode():  # such tensors skip autograd's bookkeeping altogether
+        calls = [partial(function, *place(args), **place(keywords)) for function, args, keywords in recorder.calls]
 
+    @torch.inference_mode()
+    @torch.enable_grad()  # or oneDNN's LSTM would not keep what its gradient needs
     def replay() -> None:
         for call in calls:
             call()
@@ -88,7 +91,7 @@ class _Recorder(TorchDispatchMode):
         results = result if isinstance(result, tuple | list) else [result]
         if operator._schema.is_mutable:
             if torch.Tag.inplace_view not in operator.tags:
-                self._add(operator, *arguments, **keywords)
+                self._add(_direct(operator), *arguments, **keywords)
         elif not _share_memory(results[0], arguments[0]):  # a view needs no call
             self._add_new(operator, results, arguments, keywords)
         return result
@@ -107,7 +110,7 @@ class _Recorder(TorchDispatchMode):
             pass
         elif writer := _writer(operator):
             outputs = [argument.name for argument in writer._schema.arguments if argument.is_out]
-            self._add(writer, *arguments, **keywords, **dict(zip(outputs, results, strict=True)))
+            self._add(_direct(writer), *arguments, **keywords, **dict(zip(outputs, results, strict=True)))
         else:
             self._add(_compute_and_copy, operator, results, *arguments, **keywords)
 
@@ -136,6 +139,16 @@ def _writer(operator: Any) -> Any:
     overloads = [getattr(operator.overloadpacket, name) for name in operator.overloadpacket.overloads()]
     writers = [one for one in overloads if one._schema.is_mutable and torch.Tag.generated not in one.tags]
     return next((one for one in writers if inputs(one) == inputs(operator)), None)
+
+
+@cache
+def _direct(operator: Any) -> Any:
+    """torch's own function or method for an operator that writes, if any: it reads its arguments much faster."""
+    outputs = [argument.name for argument in operator._schema.arguments if argument.is_out]
+    if outputs not in ([], ["out"]):
+        return operator
+    owner = torch._C._VariableFunctions if outputs else torch._C.TensorBase
+    return getattr(owner, operator.overloadpacket.__name__, operator)
 
 
 def _compute_and_copy(operator: Any, targets: Sequence[Tensor | None], /, *arguments: Any, **keywords: Any) -> None:
