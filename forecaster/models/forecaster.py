@@ -155,12 +155,11 @@ class Forecaster(nn.Module):
 
     def _take_apart(self, window: Tensor) -> _Inputs:
         design, columns = self.design, self.columns
-        widths = [columns.past, columns.known, columns.calendar]
-        past, *rest = window.split([self.outputs, *widths], 2)
         if self.input_dropout.active:  # whole inputs are hidden, never the targets, and the rest keep their scale
             kept = (self.input_dropout.mask(window[:, :1, self.outputs :]) > 0).to(window.dtype)
-            rest = [part * own for part, own in zip(rest, kept.split(widths, 2), strict=True)]
-        covariates, known, calendar = rest
+            window = window * F.pad(kept, (self.outputs, 0), value=1.0)
+        widths = [self.outputs, columns.past, columns.known, columns.calendar]
+        past, covariates, known, calendar = window.split(widths, 2)
         past = past.contiguous()
         if design.level == "mean":
             level = past.mean(1, keepdim=True)
