@@ -31,12 +31,12 @@ def measure(data: Path, device: str) -> None:
             "300 columns, one target, search=smoke": [f"dataset.path={wide}", "dataset.target=c0", "search=smoke"],
             "300 targets, search=smoke": [f"dataset.path={wide}", "dataset.target=all", "search=smoke"],
             **{
-                f"ETTh1, {trials:,} candidates of 2 steps": [
+                f"ETTh1, {trials:,} candidates of 40 steps": [
                     *ett,
                     "optimizer=random",
                     f"search.trials={trials}",
                     "search.population=20",
-                    "search.epochs=[0.1,1]",
+                    "search.epochs=[2,3]",  # long enough for each step to be replayed
                 ]
                 for trials in (250, 1000)
             },
