@@ -48,7 +48,7 @@ class Convolution(torch.autograd.Function):
             image = torch.conv_transpose2d(_as_image(dy), filters, dilation=(-lags.step, 1))
             dx = _as_sequence(image, lags[0], x.shape[0])
 
-        dweight = x.new_empty(ctx.weight_shape).zero_()  # unlike new_zeros, a tape can repeat this in place
+        dweight = x.new_zeros(ctx.weight_shape)
         for lag, dtap in zip(lags, dweight.unbind()[ctx.live], strict=True):
             torch.mm(_rows(dy, lag).T, _rows(x, -lag), out=dtap)
         return dx, dweight, _rows(dy, 0).sum(0), None, None

@@ -22,6 +22,7 @@ from forecaster.kernels.modes import setting
 aten = torch.ops.aten
 ALLOCATORS = (aten.empty, aten.empty_like, aten.empty_strided, aten.new_empty, aten.new_empty_strided)
 COPIERS = (aten.clone, aten._to_copy)
+CONSTANTS = (aten.zeros, aten.zeros_like, aten.new_zeros, aten.scalar_tensor)
 LARGEST_ARENA = 2**26  # bytes; a larger step is all arithmetic, so a replay would only hold more memory
 
 type Work = Callable[[], object]
@@ -108,9 +109,10 @@ class _Recorder(TorchDispatchMode):
             self._add(Tensor.copy_, results[0], arguments[0])
         elif operator.overloadpacket in ALLOCATORS:
             pass
+        elif operator.overloadpacket in CONSTANTS:
+            self._add(Tensor.fill_, results[0], arguments[0] if operator.overloadpacket is aten.scalar_tensor else 0)
         elif writer := _writer(operator):
-            outputs = [argument.name for argument in writer._schema.arguments if argument.is_out]
-            self._add(_direct(writer), *arguments, **keywords, **dict(zip(outputs, results, strict=True)))
+            self._add(_direct(writer), *arguments, **keywords, **dict(zip(_outputs(writer), results, strict=True)))
         else:
             self._add(_compute_and_copy, operator, results, *arguments, **keywords)
 
@@ -136,6 +138,8 @@ def _writer(operator: Any) -> Any:
     def inputs(overload: Any) -> list[str]:
         return [f"{argument.type} {argument.name}" for argument in overload._schema.arguments if not argument.is_out]
 
+    if operator is aten.mul.Scalar:  # from autograd's formulas; the writer for two tensors takes a number too
+        return aten.mul.out
     overloads = [getattr(operator.overloadpacket, name) for name in operator.overloadpacket.overloads()]
     writers = [one for one in overloads if one._schema.is_mutable and torch.Tag.generated not in one.tags]
     return next((one for one in writers if inputs(one) == inputs(operator)), None)
@@ -144,11 +148,15 @@ def _writer(operator: Any) -> Any:
 @cache
 def _direct(operator: Any) -> Any:
     """torch's own function or method for an operator that writes, if any: it reads its arguments much faster."""
-    outputs = [argument.name for argument in operator._schema.arguments if argument.is_out]
+    outputs = _outputs(operator)
     if outputs not in ([], ["out"]):
         return operator
     owner = torch._C._VariableFunctions if outputs else torch._C.TensorBase
     return getattr(owner, operator.overloadpacket.__name__, operator)
+
+
+def _outputs(operator: Any) -> list[str]:
+    return [argument.name for argument in operator._schema.arguments if argument.is_out]
 
 
 def _compute_and_copy(operator: Any, targets: Sequence[Tensor | None], /, *arguments: Any, **keywords: Any) -> None:
