@@ -98,10 +98,10 @@ class Gru(torch.autograd.Function):
         dw_hidden = torch.bmm(drows, feature_rows(states[:-1], rows.dtype).transpose(1, 2))
         db_hidden = drows.sum(2)
         # The input's side has the same gradients for the two gates, and the proposal's in place of the share's.
-        dprojected = drows.view(directions, -1, steps, batch)
-        dprojected[:, 2 * hidden :] = dproposals.mul_(dstates).permute(1, 2, 0, 3)
-        if directions == 2:
-            dprojected[1] = dprojected[1].flip(1)  # back in time order, so that one product serves both directions
+        # They go back into time order, so that one product serves both directions.
+        torch.mul(dproposals, dstates, out=dshares)
+        for direction, part in enumerate(drows.view(directions, -1, steps, batch).transpose(1, 2).unbind()):
+            reorder(part, dgates[:, direction], direction)
         dx, dcolumns = None, drows.flatten(0, 1)
         if ctx.needs_input_grad[0]:
             dx = torch.mm(dcolumns.T, w_input, out=torch.empty_like(rows)).view(steps, batch, -1)
