@@ -19,7 +19,7 @@ from forecaster.training.losses import penalty_weights
 from forecaster.training.schedule import averaging_shares, batches, learning_rates
 from forecaster.training.windows import Windows
 
-TABLE_VALUES = {"cpu": 2**18, "cuda": 2**23}  # in the windows of one table; a CPU's should stay in its cache
+TABLE_VALUES = {"cpu": 2**20, "cuda": 2**23}  # in the windows of one table; a CPU's should stay in its last cache
 MOST_STEPS = 128
 
 
